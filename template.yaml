@@ -36,16 +36,10 @@ Parameters:
     Description: Requests that the API lets through at once.
   ProcessConcurrency:
     Type: Number
-    Default: 2
+    Default: 4
     MinValue: 2
     MaxValue: 1000
-    Description: Batches of 10 events delivered at once. The default lets two stacks share a new account's Lambda quota of 10; raise both together.
-  SlowConcurrency:
-    Type: Number
-    Default: 2
-    MinValue: 2
-    MaxValue: 1000
-    Description: Batches of 30 deliveries to slow destinations made at once.
+    Description: Workers that deliver at once, each about 100 events a second. The default fits a new account's Lambda quota of 10; raise both together.
   LogRetentionDays:
     Type: Number
     Default: 30
@@ -147,7 +141,6 @@ Globals:
         POSTERN_STACK: !Ref AWS::StackName
         POSTERN_TABLE: !Ref EventTable
         POSTERN_QUEUE_URL: !Ref WorkQueue
-        POSTERN_SLOW_QUEUE_URL: !Ref SlowQueue
         POSTERN_DLQ_URL: !Ref DeadLetterQueue
         POSTERN_BUCKET: !Ref BodyBucket
         # The table's name starts with the stack's and is never used twice,
@@ -208,21 +201,7 @@ Resources:
     DeletionPolicy: Delete
     UpdateReplacePolicy: Delete
     Properties:
-      VisibilityTimeout: 270 # six times ProcessFunction's timeout
-      MessageRetentionPeriod: 345600
-      SqsManagedSseEnabled: !If [HasKmsKey, false, true]
-      KmsMasterKeyId: !If [HasKmsKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
-      RedrivePolicy:
-        deadLetterTargetArn: !GetAtt DeadLetterQueue.Arn
-        maxReceiveCount: 20
-
-  # Lambda waits for a whole batch, so slow deliveries get batches and concurrency of their own.
-  SlowQueue:
-    Type: AWS::SQS::Queue
-    DeletionPolicy: Delete
-    UpdateReplacePolicy: Delete
-    Properties:
-      VisibilityTimeout: 271 # as on WorkQueue, plus the batching window
+      VisibilityTimeout: 270 # ProcessFunction's timeout, since Lambda refuses less
       MessageRetentionPeriod: 345600
       SqsManagedSseEnabled: !If [HasKmsKey, false, true]
       KmsMasterKeyId: !If [HasKmsKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
@@ -318,8 +297,8 @@ Resources:
     Properties:
       Description: Delivers events
       CodeUri: .
-      Timeout: 45 # an attempt's lease is 60 and must outlast this
-      # It wakes the next ordered event through its own queue. Lambda would stop such a chain after about 16 hops.
+      Timeout: 270 # a worker takes messages for up to 220, and then finishes them
+      # It sends retries and wake-ups to its own queue. Lambda would stop such a chain after about 16 hops.
       RecursiveLoop: Allow
       Role: !GetAtt ProcessRole.Arn
       LoggingConfig: {LogGroup: !Ref ProcessLogs}
@@ -336,14 +315,6 @@ Resources:
             FunctionResponseTypes: [ReportBatchItemFailures]
             # Not reserved concurrency, which a new account cannot deploy.
             ScalingConfig: {MaximumConcurrency: !Ref ProcessConcurrency}
-        Slow:
-          Type: SQS
-          Properties:
-            Queue: !GetAtt SlowQueue.Arn
-            BatchSize: 30
-            MaximumBatchingWindowInSeconds: 1 # a batch over 10 needs one
-            FunctionResponseTypes: [ReportBatchItemFailures]
-            ScalingConfig: {MaximumConcurrency: !Ref SlowConcurrency}
 
   SweepFunction:
     Type: AWS::Serverless::Function
@@ -465,12 +436,15 @@ Resources:
                 Action: [dynamodb:GetItem, dynamodb:PutItem]
                 Resource: !GetAtt EventTable.Arn
               - Effect: Allow
-                # Lambda's poller makes the first three calls.
-                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes, sqs:ChangeMessageVisibility]
-                Resource: [!GetAtt WorkQueue.Arn, !GetAtt SlowQueue.Arn]
+                Action: [dynamodb:Query]
+                Resource: !Sub ${EventTable.Arn}/index/lanes
+              - Effect: Allow
+                # Only Lambda's poller makes the last call.
+                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
+                Resource: !GetAtt WorkQueue.Arn
               - Effect: Allow
                 Action: [sqs:SendMessage]
-                Resource: [!GetAtt WorkQueue.Arn, !GetAtt SlowQueue.Arn, !GetAtt DeadLetterQueue.Arn]
+                Resource: [!GetAtt WorkQueue.Arn, !GetAtt DeadLetterQueue.Arn]
               - Effect: Allow
                 Action: [s3:GetObject]
                 Resource: !Sub ${BodyBucket.Arn}/bodies/*
@@ -825,9 +799,8 @@ Resources:
             "metrics": [
               ["Postern", "Waiting", "stack", "${EventTable}", {"id": "waiting", "visible": false}],
               ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${WorkQueue.QueueName}", {"id": "queued", "label": "queued"}],
-              ["AWS/SQS", "ApproximateNumberOfMessagesNotVisible", "QueueName", "${WorkQueue.QueueName}", {"id": "hidden", "label": "running or in a short wait"}],
-              ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${SlowQueue.QueueName}", {"id": "slow", "label": "queued for a slow destination"}],
-              [{"id": "parked", "label": "parked, held or slow", "expression": "IF(waiting > queued + hidden, waiting - queued - hidden, 0)"}]]}},
+              ["AWS/SQS", "ApproximateNumberOfMessagesNotVisible", "QueueName", "${WorkQueue.QueueName}", {"id": "hidden", "label": "running"}],
+              [{"id": "parked", "label": "waiting for a retry, held or in line", "expression": "IF(waiting > queued + hidden, waiting - queued - hidden, 0)"}]]}},
           {"type": "metric", "x": 16, "y": 28, "width": 8, "height": 6, "properties": {
             "title": "Oldest waiting event, seconds", "view": "timeSeries", "region": "${AWS::Region}", "stat": "Maximum", "period": 60,
             "metrics": [
@@ -1154,9 +1127,6 @@ Outputs:
   QueueUrl:
     Description: The work queue.
     Value: !Ref WorkQueue
-  SlowQueueUrl:
-    Description: The queue of deliveries to slow destinations.
-    Value: !Ref SlowQueue
   DeadLetterQueueUrl:
     Description: The queue of notices about dead events.
     Value: !Ref DeadLetterQueue

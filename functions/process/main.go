@@ -3,6 +3,7 @@ package main
 
 import (
 	"log"
+	"os"
 
 	"github.com/aws/aws-lambda-go/lambda"
 
@@ -16,5 +17,6 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
+	processor.Exit = func() { os.Exit(1) }
 	lambda.Start(processor.Handle)
 }

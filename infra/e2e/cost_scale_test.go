@@ -95,10 +95,10 @@ func TestCostStaysFlat(t *testing.T) {
 	records := store.New(table, &fake.Bucket{}, now)
 	from := sender.Sender{Source: source, Secret: source.Provider.DevelopmentSecret()}
 	receiveFlow := receive.Admitter{Records: records, Queue: work, Now: now}
-	flow := flowcontrol.New(cfg, records, log, now)
+	flow := flowcontrol.New(cfg, records, work, log, now)
 	router, err := routing.New(cfg)
 	expect.NoError(t, err)
-	processFlow := process.Processor{Router: router, Config: cfg, Records: records, Queue: work, SlowQueue: &fake.Queue{Name: "slow"}, Destinations: map[string]event.Handler{"bus": accept}, Flow: flow, Log: log, Now: now}
+	processFlow := process.Processor{Router: router, Config: cfg, Records: records, Queue: work, Destinations: map[string]event.Handler{"bus": accept}, Flow: flow, Log: log, Now: now}
 	sweepFlow := sweep.Sweeper{Records: records, Queue: work, Flow: flow, Log: log, Now: now}
 
 	var messages float64

@@ -32,13 +32,13 @@ func TestPauseHoldsOneDestination(t *testing.T) {
 
 func TestBreakerTripsAndResets(t *testing.T) {
 	s := start(t, strings.Replace(localtest.Config, "routes:", "retry: {first: 3m, max: 3m}\n    routes:", 1))
-	s.Shop.Answer(slices.Repeat([]int{http.StatusBadGateway}, 26)...)
+	s.Shop.Answer(slices.Repeat([]int{http.StatusBadGateway}, 24)...)
 	for i := range 30 {
 		s.Advance(3 * time.Second)
 		s.Send("pay", payment(fmt.Sprint(i), 1), ok)
 		s.Drain()
 	}
-	same(t, "tries: 21 until it trips, and 5 probes", len(s.Shop.Bodies()), 26)
+	same(t, "tries: 21 until it trips, and 3 probes", len(s.Shop.Bodies()), 24)
 	logged(t, s, "breaker tripped", 1)
 	for range 4 {
 		s.Later(6 * time.Minute)

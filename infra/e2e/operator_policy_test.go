@@ -35,7 +35,6 @@ func TestOperatorPolicyHasTheGrantsThatAreEasyToMiss(t *testing.T) {
 		"lists read records in batches":            {action: "dynamodb:BatchGetItem", resource: table},
 		"lists query the timeline":                 {action: "dynamodb:Query", resource: table + "/index/timeline"},
 		"a missing body would read as a denial":    {action: "s3:ListBucket", resource: "arn:aws:s3:::BUCKET"},
-		"smoke sends to the slow queue":            {action: "sqs:SendMessage", resource: "arn:aws:sqs:REGION:ACCOUNT:SLOW_QUEUE"},
 		"secret set encrypts with the stack's key": {action: "kms:GenerateDataKey", resource: "arn:aws:kms:REGION:ACCOUNT:key/KEY"},
 	} {
 		if !slices.Contains(allowed, need) {

@@ -59,7 +59,7 @@ func TestOnlyTheFailedDestinationIsRetried(t *testing.T) {
 	same(t, "webhook-id", deliveries[1].Header.Get("Webhook-Id"), deliveries[0].Header.Get("Webhook-Id"))
 }
 
-func TestShortWaitKeepsItsMessage(t *testing.T) {
+func TestShortWaitNeedsNoSweep(t *testing.T) {
 	s := start(t, strings.Replace(localtest.Config, "routes:", "retry: {first: 1s}\n    routes:", 1), func(o *local.Options) { o.NoProcess = false })
 	s.Shop.Answer(http.StatusTooManyRequests)
 	s.Send("pay", payment("a", 1), ok)
@@ -143,25 +143,6 @@ func TestAnOutcomeIsWrittenAgainAfterAFailure(t *testing.T) {
 	logged(t, s, `"TimeToDone":`, 1)
 }
 
-func TestASlowDestinationMovesToTheSlowQueue(t *testing.T) {
-	s := start(t, twoDestinations, books(accept))
-	for range 3 {
-		s.Processor.Flow.ObserveOverrun(t.Context(), "shop")
-	}
-	s.Shop.Answer(http.StatusServiceUnavailable)
-	s.Operator.Config.Sources["pay"].Policy.First = time.Second
-	s.Send("pay", payment("a", 1), ok)
-	same(t, "messages", s.Drain(), 2)
-	same(t, "attempts", outcomes(s.Record("pay", "a", record.Pending)), []string{"1 books delivered", "2 shop transient"})
-	status, err := s.Operator.Status(t.Context(), s.HooksURL)
-	expect.NoError(t, err)
-	same(t, "slow", []bool{status.Destinations[0].Slow, status.Destinations[1].Slow}, []bool{false, true})
-	s.Later(10 * time.Minute)
-	s.Record("pay", "a", record.Done)
-	logged(t, s, "destination slow", 1)
-	logged(t, s, "destination quick", 1)
-}
-
 func TestExpiredLeaseIsAFailedAttempt(t *testing.T) {
 	s := start(t, twoDestinations, books(accept))
 	s.Wire.Refuse(local.ProcessFunction, "dynamodb:PutItem", 1, 1)
@@ -171,7 +152,7 @@ func TestExpiredLeaseIsAFailedAttempt(t *testing.T) {
 	defer cancel()
 	messages, err := s.Cloud.Queue.Receive(t.Context(), time.Hour, 0)
 	expect.NoError(t, err)
-	s.Process(invocation, s.Cloud.Queue, messages)
+	s.Process(invocation, messages)
 	_, err = s.Operator.Apply(t.Context(), operator.Discard, record.Key("pay", "a"))
 	same(t, "discarding under a lease", err.Error(), record.ErrLeased.Error())
 	s.Later(6 * time.Minute)

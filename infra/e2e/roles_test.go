@@ -54,7 +54,7 @@ func resourceOf(call localtest.Call, names cloud.Names, variables map[string]sam
 	arn := func(name string) string {
 		variable := map[string]string{
 			names.Table: "POSTERN_TABLE", names.QueueURL: "POSTERN_QUEUE_URL",
-			names.SlowQueueURL: "POSTERN_SLOW_QUEUE_URL", names.DeadLetterURL: "POSTERN_DLQ_URL",
+			names.DeadLetterURL: "POSTERN_DLQ_URL",
 		}[name]
 		return cmp.Or(arnOf(variables[variable]), name)
 	}

@@ -14,7 +14,7 @@ import (
 )
 
 func TestTimeoutsFitTogether(t *testing.T) {
-	const apiTimeout, clockSkew, coldStart = 30 * time.Second, 10 * time.Second, 5 * time.Second
+	const apiTimeout, clockSkew, coldStart = 30 * time.Second, record.MaxSkew, 5 * time.Second
 	sam := theTemplate(t)
 	timeout := func(function string) time.Duration { return time.Duration(sam.of(function).Timeout) * time.Second }
 	processTimeout, sweepTimeout := timeout(local.ProcessFunction), timeout(local.SweepFunction)
@@ -22,16 +22,17 @@ func TestTimeoutsFitTogether(t *testing.T) {
 	fresh := record.New("pay", "a", "", time.Now())
 
 	for rule, c := range map[string]struct{ need, have time.Duration }{
-		"receive answers before API Gateway gives up":             {timeout(local.ReceiveFunction) + time.Second, apiTimeout},
-		"process has time for the slowest delivery":               {coldStart + upstream.ConfirmTimeout + config.MaxTimeout + process.OutcomeMargin, processTimeout},
-		"a lease outlasts its invocation":                         {processTimeout + clockSkew, record.Lease},
-		"a message stays hidden for six timeouts, as AWS advises": {6 * processTimeout, visibility},
-		"a crashed batch comes back after its leases end":         {processTimeout + record.Lease, visibility},
-		"a crashed batch comes back before sweep sends it again":  {visibility, fresh.WakeAt.Sub(fresh.Due)},
-		"sweep has time for its budgets":                          {coldStart + sweep.WakeBudget + sweep.CleanUpBudget + sweep.GaugeBudget, sweepTimeout},
-		"a poll has time for its last page":                       {coldStart + poll.Budget + upstream.ListTimeout + 10*time.Second, timeout(local.PollFunction)},
-		"a poll's lease outlasts its invocation":                  {timeout(local.PollFunction) + clockSkew, poll.Lease},
-		"sweep ends before its next run":                          {sweepTimeout + time.Second, time.Minute},
+		"receive answers before API Gateway gives up":                  {timeout(local.ReceiveFunction) + time.Second, apiTimeout},
+		"an attempt has time for the slowest delivery":                 {upstream.ConfirmTimeout + config.MaxTimeout, process.AttemptLimit},
+		"a lease outlasts its attempt":                                 {process.AttemptLimit + clockSkew, record.Lease},
+		"a worker has time to wind down":                               {process.LongestShift + process.WindDown, processTimeout},
+		"Lambda accepts the queue's visibility":                        {processTimeout, visibility},
+		"a crashed worker's messages come back after their leases end": {record.Lease + clockSkew, process.HideFor},
+		"a crashed batch comes back before sweep sends it again":       {visibility, fresh.WakeAt.Sub(fresh.Due)},
+		"sweep has time for its budgets":                               {coldStart + sweep.WakeBudget + sweep.CleanUpBudget + sweep.GaugeBudget, sweepTimeout},
+		"a poll has time for its last page":                            {coldStart + poll.Budget + upstream.ListTimeout + 10*time.Second, timeout(local.PollFunction)},
+		"a poll's lease outlasts its invocation":                       {timeout(local.PollFunction) + clockSkew, poll.Lease},
+		"sweep ends before its next run":                               {sweepTimeout + time.Second, time.Minute},
 	} {
 		if c.need > c.have {
 			t.Errorf("no longer true: %s (needs %s, has %s)", rule, c.need, c.have)
@@ -40,13 +41,7 @@ func TestTimeoutsFitTogether(t *testing.T) {
 	same(t, "sweep's schedule", sam.of(local.SweepFunction).Events["EveryMinute"].Properties.Schedule, "rate(1 minute)")
 }
 
-func TestWaitingDoesNotCostAMessageItsPlace(t *testing.T) {
-	sam := theTemplate(t)
-	for _, queue := range []string{"Work", "Slow"} {
-		if limit := sam.of(queue + "Queue").Redrive.MaxReceives; limit < 2*process.MaxReceives {
-			t.Errorf("maxReceiveCount is %d; waiting uses %d receives, and crashes need as many", limit, process.MaxReceives)
-		}
-		// Without it Lambda deletes the messages that process reports failed.
-		same(t, "response types", sam.of(local.ProcessFunction).Events[queue].Properties.Responses, []string{"ReportBatchItemFailures"})
-	}
+// Without this setting, Lambda deletes the messages that process reports failed.
+func TestLambdaReadsTheBatchsFailures(t *testing.T) {
+	same(t, "response types", theTemplate(t).of(local.ProcessFunction).Events["Work"].Properties.Responses, []string{"ReportBatchItemFailures"})
 }

@@ -30,10 +30,6 @@ func provision(ctx context.Context, cfg aws.Config, t template, names *cloud.Nam
 	if err != nil {
 		return fmt.Errorf("create the work queue: %w", err)
 	}
-	names.SlowQueueURL, _, err = createQueue(ctx, queues, names.Table+"-slow", t.Resources.Slow.Properties, deadARN)
-	if err != nil {
-		return fmt.Errorf("create the slow queue: %w", err)
-	}
 	if _, err := cloud.NewS3Client(cfg).CreateBucket(ctx, &s3.CreateBucketInput{Bucket: &names.Bucket}); err != nil {
 		return fmt.Errorf("create the bucket: %w", err)
 	}

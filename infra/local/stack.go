@@ -135,9 +135,7 @@ func (s *Stack) start(ctx context.Context) (err error) {
 		s.running.Wait()
 	})
 	if !o.NoProcess {
-		for _, m := range s.mappings() {
-			s.running.Go(func() { s.consume(background, m) })
-		}
+		s.running.Go(func() { s.consume(background) })
 	}
 	if !o.NoSweep {
 		s.running.Go(func() { s.schedule(background) })
@@ -218,7 +216,7 @@ func (s *Stack) Outputs() map[string]string {
 	names := s.Cloud.Names
 	return map[string]string{
 		"HooksUrl": s.HooksURL, "Config": s.options.ConfigFile, "Table": names.Table, "QueueUrl": names.QueueURL,
-		"SlowQueueUrl": names.SlowQueueURL, "DeadLetterQueueUrl": names.DeadLetterURL, "Bucket": names.Bucket, "SecretPrefix": names.SecretPrefix,
+		"DeadLetterQueueUrl": names.DeadLetterURL, "Bucket": names.Bucket, "SecretPrefix": names.SecretPrefix,
 	}
 }
 

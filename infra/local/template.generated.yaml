@@ -1,9 +1,7 @@
 # Generated from template.yaml by `go generate ./infra/local`. Do not edit.
 Parameters:
     ProcessConcurrency:
-        Default: 2
-    SlowConcurrency:
-        Default: 2
+        Default: 4
 Resources:
     EventTable:
         Properties:
@@ -53,12 +51,6 @@ Resources:
             MessageRetentionPeriod: 345600
             RedrivePolicy:
                 maxReceiveCount: 20
-    SlowQueue:
-        Properties:
-            VisibilityTimeout: 271
-            MessageRetentionPeriod: 345600
-            RedrivePolicy:
-                maxReceiveCount: 20
     DeadLetterQueue:
         Properties:
             MessageRetentionPeriod: 1209600
@@ -67,15 +59,7 @@ Resources:
             Timeout: 25
     ProcessFunction:
         Properties:
-            Timeout: 45
-            Events:
-                Work:
-                    Properties:
-                        BatchSize: 10
-                Slow:
-                    Properties:
-                        BatchSize: 30
-                        MaximumBatchingWindowInSeconds: 1
+            Timeout: 270
     SweepFunction:
         Properties:
             Timeout: 58

@@ -22,35 +22,20 @@ var builtTemplate []byte
 // template is what the local stack takes from template.yaml.
 type template struct {
 	Parameters struct {
-		Concurrency     numberParameter `yaml:"ProcessConcurrency"`
-		SlowConcurrency numberParameter `yaml:"SlowConcurrency"`
+		Concurrency numberParameter `yaml:"ProcessConcurrency"`
 	} `yaml:"Parameters"`
 	Resources struct {
 		Table     resource[tableProperties]    `yaml:"EventTable"`
 		Work      resource[queueProperties]    `yaml:"WorkQueue"`
-		Slow      resource[queueProperties]    `yaml:"SlowQueue"`
 		Dead      resource[queueProperties]    `yaml:"DeadLetterQueue"`
 		Receiver  resource[functionProperties] `yaml:"ReceiveFunction"`
-		Processor resource[processProperties]  `yaml:"ProcessFunction"`
+		Processor resource[functionProperties] `yaml:"ProcessFunction"`
 		Sweeper   resource[functionProperties] `yaml:"SweepFunction"`
 	} `yaml:"Resources"`
 }
 
 type numberParameter struct {
 	Default int `yaml:"Default"`
-}
-
-type processProperties struct {
-	functionProperties `yaml:",inline"`
-	Events             struct {
-		Work resource[triggerProperties] `yaml:"Work"`
-		Slow resource[triggerProperties] `yaml:"Slow"`
-	} `yaml:"Events"`
-}
-
-type triggerProperties struct {
-	BatchSize int `yaml:"BatchSize"`
-	Window    int `yaml:"MaximumBatchingWindowInSeconds,omitempty"`
 }
 
 type resource[T any] struct {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"time"
 
 	"postern/shared/flowcontrol"
 	"postern/shared/record"
@@ -13,11 +12,8 @@ import (
 	"postern/shared/telemetry"
 )
 
-// firstRelease is how long Resume spends on what sweep would otherwise start within a minute.
-const firstRelease = 10 * time.Second
-
 func (o *Operator) flow() *flowcontrol.Controller {
-	return flowcontrol.New(o.Config, o.Records, telemetry.New(slog.DiscardHandler), o.Now)
+	return flowcontrol.New(o.Config, o.Records, o.Queue, telemetry.New(slog.DiscardHandler), o.Now)
 }
 
 // Pause holds every delivery to a destination. Events are still accepted.
@@ -35,7 +31,7 @@ func (o *Operator) Pause(ctx context.Context, destination, reason string) error 
 	return nil
 }
 
-// Resume ends a pause or resets the breaker, and reports whether either held the destination.
+// Resume ends a pause, a trip or a Retry-After, and reports whether any held the destination.
 // The reason goes into the destination's history, and may be empty.
 func (o *Operator) Resume(ctx context.Context, destination, reason string) (wasHeld bool, err error) {
 	if err := o.checkDestination(destination); err != nil {
@@ -53,7 +49,7 @@ func (o *Operator) Resume(ctx context.Context, destination, reason string) (wasH
 	if historyErr != nil {
 		historyErr = fmt.Errorf("it is resumed, but its history does not say so: %w", historyErr)
 	}
-	_, err = flow.Release(ctx, destination, o.Queue, firstRelease)
+	err = flow.StartBacklog(ctx, destination)
 	if err != nil {
 		err = fmt.Errorf("it is resumed, and sweep will start its backlog within a minute, but: %w", err)
 	}

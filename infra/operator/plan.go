@@ -52,7 +52,7 @@ func (o *Operator) Plan(ctx context.Context, b Bulk, r *record.Record) (Planned,
 	}
 	for _, d := range trial.Outstanding.Deliveries {
 		// One that is behind another event stays there, whatever is done to it.
-		if d.Ready(o.Now()) && !d.Behind && (b.To == "" || b.To == d.Destination) {
+		if d.Ready(o.Now()) && d.Waits != record.InLine && (b.To == "" || b.To == d.Destination) {
 			planned.Recipients = append(planned.Recipients, d.Destination)
 		}
 	}

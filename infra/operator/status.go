@@ -76,9 +76,10 @@ type DestinationStatus struct {
 	Name  string    `json:"name"`
 	State string    `json:"state"`
 	Since time.Time `json:"since,omitzero"`
-	// Slow means that the destination's deliveries go through the slow queue.
-	Slow          bool    `json:"slow,omitzero"`
+	// Throttled means that it has answered 429, and gets fewer deliveries at once for now.
+	Throttled     bool    `json:"throttled,omitzero"`
 	RatePerSecond float64 `json:"rate_per_second,omitzero"`
+	Concurrency   int     `json:"concurrency,omitzero"`
 	// Failing means that its latest attempts all failed, whatever State says.
 	Failing bool `json:"failing"`
 	// LastError is that of the latest failed attempt. It is empty if a success has followed.
@@ -224,7 +225,10 @@ func (o *Operator) destinations(ctx context.Context) ([]DestinationStatus, error
 	list := []DestinationStatus{}
 	for _, name := range o.Config.DestinationNames() {
 		state, err := flowcontrol.StateOf(name).Read(ctx, o.Records)
-		d := DestinationStatus{Name: name, State: "active", Slow: state.IsSlow(), RatePerSecond: o.Config.Destinations[name].Rate.PerSecond()}
+		settings := o.Config.Destinations[name]
+		d := DestinationStatus{
+			Name: name, State: "active", Throttled: state.Throttled, RatePerSecond: settings.Rate.PerSecond(), Concurrency: int(settings.Concurrency),
+		}
 		switch {
 		case err != nil:
 			return nil, err

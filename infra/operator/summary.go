@@ -92,7 +92,7 @@ func Summarize(r *record.Record) Summary {
 			s.WaitingFor = append(s.WaitingFor, Waiting{Destination: d.Destination, Error: lastAnswer(r, d.Destination).Error})
 		}
 		switch {
-		case d.Behind:
+		case d.Waits == record.InLine:
 			s.InLineFor = append(s.InLineFor, d.Destination)
 		case !d.HeldSince.IsZero():
 			s.HeldFor = append(s.HeldFor, d.Destination)
@@ -109,7 +109,7 @@ func Summarize(r *record.Record) Summary {
 
 // OnlyWaitsInLine reports whether all that is left of the event waits behind earlier ones.
 func OnlyWaitsInLine(r *record.Record) bool {
-	hasOwnTime := func(d record.Delivery) bool { return d.Open() && !d.Behind }
+	hasOwnTime := func(d record.Delivery) bool { return d.Open() && d.Waits != record.InLine }
 	return r.State == record.Pending && r.Routed() && !slices.ContainsFunc(r.Outstanding.Deliveries, hasOwnTime)
 }
 

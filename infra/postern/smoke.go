@@ -100,7 +100,7 @@ func (s *smoke) steps(alarm bool) []step {
 		)
 	}
 	steps = append(steps,
-		step{"Process reads the slow queue and moves a line on", s.moveLine},
+		step{"Process moves a line on", s.moveLine},
 		step{"The history can name you", s.identify},
 	)
 	if alarm {

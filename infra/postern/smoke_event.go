@@ -129,7 +129,7 @@ func (s *smoke) sweep(ctx context.Context) (string, error) {
 	}
 	r := record.New(s.source, e.ID, e.Type, s.Now())
 	r.Park(r.Due)
-	// Process must then send each delivery to the slow queue, which nothing else here makes it do.
+	// Process must then put each delivery in its backlog and serve that, which nothing else here makes it do.
 	r.Outstanding.Alone = true
 	payload := receive.ToKeep(s.from.Source.Provider, request, []provider.Event{e})
 	payload.Body = e.Body
@@ -141,7 +141,7 @@ func (s *smoke) sweep(ctx context.Context) (string, error) {
 		return "", err
 	}
 	if r.State == record.Done {
-		return smokeOutcome(r) + ", through the slow queue", nil
+		return smokeOutcome(r) + ", through a backlog", nil
 	}
 	return smokeOutcome(r), nil
 }

@@ -12,16 +12,13 @@ import (
 )
 
 const (
-	// smokeLineLength is more than process removes in one go, so it must send itself a message for the rest.
+	// smokeLineLength is more than process removes in one go, so it must start another job for the rest.
 	smokeLineLength = 25
 	// smokeLinePatience ends before sweep's first check of a line, which would do that work for process.
 	smokeLinePatience = 50 * time.Second
 )
 
 func (s *smoke) moveLine(ctx context.Context) (string, error) {
-	if s.cloud.Names.SlowQueueURL == "" {
-		return "skipped: the stack has no slow queue; deploy this revision", nil
-	}
 	return s.moveLineWithin(ctx, smokeLinePatience)
 }
 
@@ -38,7 +35,7 @@ func (s *smoke) moveLineWithin(ctx context.Context, patience time.Duration) (str
 		return "", err
 	}
 	wakeUp := record.WakeUpOf(smokeType, joiners[0].RecordKey, place.Line)
-	if err := s.cloud.SlowQueue.Send(ctx, wakeUp); err != nil {
+	if err := s.cloud.Queue.Send(ctx, wakeUp); err != nil {
 		return "", err
 	}
 	err = eventually(ctx, patience, func() (bool, error) {
@@ -47,11 +44,9 @@ func (s *smoke) moveLineWithin(ctx context.Context, patience time.Duration) (str
 	})
 	switch {
 	case err == nil:
-		return fmt.Sprintf("it cleared %d entries, and woke itself through the work queue", smokeLineLength), nil
+		return fmt.Sprintf("it cleared %d entries", smokeLineLength), nil
 	case !errors.Is(err, errNotInTime):
 		return "", err
-	case line.Length() == smokeLineLength:
-		return "", errors.New("process did not act on a message of the slow queue; check that the queue has no backlog and that its trigger is enabled, then read process's log")
 	}
-	return "", errors.New("process read the slow queue, but its own message did not come back from the work queue; look for a backlog there, and for `message failed` in its log")
+	return "", errors.New("process did not clear the line; check that the work queue has no backlog and that its trigger is enabled, then look for `message failed` in process's log")
 }

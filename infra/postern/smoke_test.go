@@ -7,8 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"postern/infra/local"
 	"postern/infra/local/localtest"
 	"postern/infra/operator"
@@ -28,21 +26,18 @@ func wantError(t *testing.T, err error, text string) {
 	}
 }
 
-func TestSmokeUsesTheBucketAndTheSlowQueue(t *testing.T) {
+func TestSmokeUsesTheBucketAndABacklog(t *testing.T) {
 	t.Parallel()
 	s := localtest.Start(t, localtest.Config, localtest.Running)
-	on(t, s, "smoke", "--alarm").want(0, "The timeline lists it", "bytes in bodies/", "through the slow queue", "ok: local", "TurnedAwayAlarm")
+	on(t, s, "smoke", "--alarm").want(0, "The timeline lists it", "bytes in bodies/", "through a backlog", "ok: local", "TurnedAwayAlarm")
 	if got := len(s.Shop.Bodies()); got != 3 {
 		t.Errorf("delivered %d events, want 3", got)
 	}
 	if !slices.Contains(s.Wire.Actions(local.ProcessFunction), "s3:GetObject") {
 		t.Error("process never read the bucket")
 	}
-	toSlowQueue := func(call localtest.Call) bool {
-		return call.Action == "sqs:SendMessage" && gjson.GetBytes(call.Body, "QueueUrl").Str == s.Cloud.Names.SlowQueueURL
-	}
-	if !slices.ContainsFunc(s.Wire.Calls(), toSlowQueue) {
-		t.Error("process never sent to the slow queue")
+	if !slices.Contains(s.Wire.Actions(local.ProcessFunction), "dynamodb:Query") {
+		t.Error("process never listed a backlog")
 	}
 }
 
@@ -86,13 +81,9 @@ func TestSmokeMovesALine(t *testing.T) {
 		t.Errorf("delivered %q", s.Shop.Bodies())
 	}
 
-	s.Wire.Refuse(local.ProcessFunction, "sqs:SendMessage", 0, 100)
-	_, err := smokeOf(s).moveLineWithin(t.Context(), 5*time.Second)
-	wantError(t, err, "its own message did not come back")
-
 	unread := localtest.Start(t, localtest.Config)
-	_, err = smokeOf(unread).moveLineWithin(t.Context(), time.Millisecond)
-	wantError(t, err, "did not act on a message of the slow queue")
+	_, err := smokeOf(unread).moveLineWithin(t.Context(), time.Millisecond)
+	wantError(t, err, "did not clear the line")
 }
 
 func TestSmokeNeedsTheCallersIdentity(t *testing.T) {

@@ -108,11 +108,14 @@ func (a *app) printStatus(s operator.Status) error {
 		case d.Failing:
 			state += ", failing"
 		}
-		if d.Slow {
-			state += ", on the slow queue"
+		if d.Throttled {
+			state += ", slowed after a 429"
 		}
 		if d.RatePerSecond > 0 {
 			state += fmt.Sprintf(", at most %.4g a second", d.RatePerSecond)
+		}
+		if d.Concurrency > 0 {
+			state += fmt.Sprintf(", at most %d at once", d.Concurrency)
 		}
 		t.row(d.Name, state, lowerBound(d.Waiting, d.WaitingPartial), lowerBound(d.Dead, d.DeadPartial))
 	}

@@ -75,7 +75,7 @@ func (a *app) connect(ctx context.Context) (*target, error) {
 	}
 	stack := cloud.Connect(awsConfig, cloud.Names{
 		Table: outputs["Table"], QueueURL: outputs["QueueUrl"], DeadLetterURL: outputs["DeadLetterQueueUrl"],
-		Bucket: outputs["Bucket"], SecretPrefix: outputs["SecretPrefix"], SlowQueueURL: outputs["SlowQueueUrl"], KeyARN: outputs["KmsKeyArn"],
+		Bucket: outputs["Bucket"], SecretPrefix: outputs["SecretPrefix"], KeyARN: outputs["KmsKeyArn"],
 	})
 	o := operator.New(cfg, stack, time.Now)
 	if !a.target.local {

@@ -117,7 +117,7 @@ func (w *world) post(r *request, answered func(status int)) {
 	w.invoke(receiveTimeout, func(ctx context.Context, in *invocation) {
 		a := access{in, w, r}
 		receiver := receive.Receiver{
-			Admitter: receive.Admitter{Records: a.store(), Queue: queue{a, &w.work}, Lines: a.lines(), Now: in.now},
+			Admitter: receive.Admitter{Records: a.store(), Queue: queue{&a, &w.work}, Lines: a.lines(), Now: in.now},
 			Config:   w.config, Secrets: fixedSecrets{}, Log: quiet,
 		}
 		w.tamperWith(&receiver.Admitter, a)
@@ -147,7 +147,8 @@ func (a access) destination(name string) event.Handler {
 				return
 			}
 			answer := w.respond(d)
-			if left := time.Until(deadline); answer.took >= left {
+			d.overruns = answer.overruns
+			if left := time.Until(deadline); answer.took >= left && !answer.overruns {
 				// A millisecond late, so that the caller's context has surely ended.
 				answer.took = left + time.Millisecond
 				answer.err = context.DeadlineExceeded
@@ -156,7 +157,8 @@ func (a access) destination(name string) event.Handler {
 				if d.nature == poison && name == "shop" {
 					a.finish(false)
 				}
-				w.endDelivery(d, answer.accepts, answer.err)
+				// A handler ends with its process, while a service goes on.
+				w.endDelivery(d, answer.accepts && (!d.overruns || !a.ended.Load()), answer.err)
 				reply(answer.err)
 			})
 		}})
@@ -171,6 +173,12 @@ type response struct {
 	// accepts means that it acts on the event, even if its answer is lost.
 	accepts bool
 	err     error
+	// overruns means that the handler takes its time whatever the timeout.
+	overruns bool
+}
+
+func tooManyRequests(retryAfter time.Duration) error {
+	return &record.Failure{Summary: "HTTP 429", Overload: record.TooManyRequests, RetryAfter: retryAfter}
 }
 
 func (w *world) respond(d *delivery) response {
@@ -189,6 +197,10 @@ func (w *world) respond(d *delivery) response {
 		return response{took: 3*time.Second + w.upTo(30*time.Second), accepts: true}
 	case w.fault("slow destination", 2):
 		return response{took: w.upTo(time.Minute), accepts: true}
+	case w.fault("429", 2):
+		return response{took: took, err: tooManyRequests(w.upTo(maxRetryAfter) * time.Duration(w.rng.IntN(2)))}
+	case w.fault("handler that ignores its timeout", 0.5):
+		return response{took: w.upTo(3 * time.Minute), accepts: true, overruns: true}
 	case w.fault("destination's answer lost", 2):
 		return response{took: took, accepts: true, err: errFault}
 	}
@@ -236,7 +248,7 @@ func (w *world) operate(command func(context.Context, *operator.Operator) error,
 	var err error
 	w.invoke(time.Minute, func(ctx context.Context, in *invocation) {
 		a := access{invocation: in, w: w}
-		err = command(ctx, &operator.Operator{Config: w.config, Records: a.store(), Queue: queue{a, &w.work}, Now: in.now})
+		err = command(ctx, &operator.Operator{Config: w.config, Records: a.store(), Queue: queue{&a, &w.work}, Now: in.now})
 	}, func(returned bool) {
 		if !returned || err != nil {
 			w.after(10*time.Second, func() { w.operate(command, then) })

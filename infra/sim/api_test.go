@@ -59,6 +59,7 @@ func (a access) api() *upstream.Client {
 
 // RoundTrip plays the provider's API.
 func (a access) RoundTrip(r *http.Request) (*http.Response, error) {
+	time.Sleep(a.w.confirmTakes)
 	return read(r.Context(), a, "API", r.URL.String(), func() (*http.Response, error) {
 		answer := httptest.NewRecorder()
 		if a.w.fault("rate limit", 2) {
@@ -126,7 +127,7 @@ func (w *world) poll() {
 	for again := true; again; again = w.fault("two polls at once", 3) {
 		w.invoke(sweepTimeout, func(ctx context.Context, in *invocation) {
 			a := access{invocation: in, w: w}
-			_ = poll.New(w.config, a.store(), queue{a, &w.work}, a.api(), quiet).Handle(ctx)
+			_ = poll.New(w.config, a.store(), queue{&a, &w.work}, a.api(), quiet).Handle(ctx)
 		}, func(bool) {})
 	}
 }

@@ -26,11 +26,12 @@ type audit struct {
 	subjects map[string]*subject
 	// skipsPairs spares a long line the comparison of each delivery with every other event.
 	skipsPairs bool
+	flowAudit
 	violations []string
 }
 
 func newAudit() audit {
-	return audit{byKey: map[string]*row{}, tries: map[string][]time.Time{}, subjects: map[string]*subject{}}
+	return audit{byKey: map[string]*row{}, tries: map[string][]time.Time{}, subjects: map[string]*subject{}, flowAudit: newFlowAudit()}
 }
 
 // history is what became of a webhook.

@@ -18,6 +18,9 @@ type delivery struct {
 	by            *invocation
 	to            string
 	attempt, life int
+	sent          time.Time
+	// overruns means that its handler ignores the timeout.
+	overruns bool
 	// carries is the version of its subject that its body has.
 	carries int
 	// final and notBefore are what its answer said of the next try.
@@ -50,7 +53,8 @@ func (w *world) beginDelivery(by *invocation, to, key string, e event.Event) *de
 	if last := r.answers[to]; last != nil && !last.excused() && (last.final && !last.denied || time.Until(last.notBefore) > 2*maxSkew && !r.asked["retry"]) {
 		w.violate("%s was tried at %s against its last answer", r.id, to)
 	}
-	d := &delivery{row: r, by: by, to: to, attempt: e.Attempt, life: r.lives[to]}
+	d := &delivery{row: r, by: by, to: to, attempt: e.Attempt, life: r.lives[to], sent: time.Now()}
+	w.checkLimits(d)
 	if r.subject != nil && w.isOrdered(r, to) {
 		d.carries = int(gjson.GetBytes(e.Body, "version").Int())
 		w.checkTurn(d, e)
@@ -60,6 +64,7 @@ func (w *world) beginDelivery(by *invocation, to, key string, e event.Event) *de
 }
 
 func (w *world) endDelivery(d *delivery, accepted bool, answer error) {
+	w.leaveService(d)
 	d.running = slices.DeleteFunc(d.running, func(other *delivery) bool { return other == d })
 	if accepted {
 		d.answerLost, d.accepted = answer != nil, append(d.accepted, d)

@@ -118,7 +118,7 @@ func TestProbesFindAnOutageOverBehindEventsThatAlwaysFail(t *testing.T) {
 	atMost(t, "the longest wait of an event of the 5-minute outage", good.percentile(100), 8*time.Minute)
 }
 
-func TestASlowDestinationWithQuickAnswersTooStaysOnTheSlowQueue(t *testing.T) {
+func TestASlowDestinationWithQuickAnswersTooDelaysNoOther(t *testing.T) {
 	longScenario(t)
 	var healthy waits
 	scenario(t, shopAndBooks, 5*time.Minute, func(w *world) {

@@ -123,32 +123,9 @@ func TestALoneDeliveryGetsItsWholeTimeout(t *testing.T) {
 		w.behave = func(*delivery) response { return response{took: 29 * time.Second, accepts: true} }
 		w.pay()
 	})
-	if w.count(record.Done) != 1 || len(w.tries["shop"]) != 2 {
+	if w.count(record.Done) != 1 || len(w.tries["shop"]) != 1 {
 		t.Errorf("%d events are done, after %d tries", w.count(record.Done), len(w.tries["shop"]))
 	}
-}
-
-func TestADestinationThatIsQuickAgainLeavesTheSlowQueue(t *testing.T) {
-	var late waits
-	scenario(t, oneShop, 4*time.Minute, func(w *world) {
-		quickAgain := time.Now().Add(time.Minute)
-		w.behave = func(d *delivery) response {
-			if time.Now().Before(quickAgain) {
-				return response{took: 5 * time.Second, accepts: true}
-			}
-			if time.Since(quickAgain) > 3*time.Minute {
-				late.note(d)
-			}
-			return accepted
-		}
-		w.every(500*time.Millisecond, 5*time.Minute, func() { w.pay() })
-		w.after(time.Minute, func() {
-			if !w.flowState("shop").IsSlow() {
-				t.Error("it was never found slow")
-			}
-		})
-	})
-	atMost(t, "the longest wait 3 minutes later", late.percentile(100), 500*time.Millisecond)
 }
 
 func TestTheVictimsOfACrashAreRetriedWithin5Minutes(t *testing.T) {

@@ -115,13 +115,14 @@ func (w *world) checkPair(d *delivery, other *row, late bool) {
 	if slices.ContainsFunc(other.running, func(o *delivery) bool { return o.to == d.to && !o.by.ended.Load() }) {
 		w.violate("%s and %s of one subject reach %s at once", other.id, d.id, d.to)
 	}
-	// The turn is taken at some time in the invocation. An event that was reopened has a new place, from when process sees it.
-	inLine := other.acknowledgedAt.Before(d.by.started) && !other.acknowledgedAt.IsZero() && !other.wasOver[d.to]
+	// The turn is taken after the worker first read the record. An event that was reopened has a new place, from when process sees it.
+	firstRead := d.by.firstRead[d.item.Key]
+	inLine := other.acknowledgedAt.Before(firstRead) && !other.acknowledgedAt.IsZero() && !other.wasOver[d.to]
 	if inLine && other.isEarlier(d.webhook, d.to) {
 		w.violate("%s overtook %s on the way to %s", d.id, other.id, d.to)
 	}
 	// Where `by` cannot tell, only an event that was reopened before its turn is sure to be marked.
-	wasReopened := !d.firstReopened.IsZero() && !d.firstReopened.After(d.by.started)
+	wasReopened := !d.firstReopened.IsZero() && !d.firstReopened.After(firstRead)
 	mustBeMarked := usesBy(d.to) && other.compareBy(d.webhook) != 0 || wasReopened
 	if mustBeMarked && other.supersedes(d.row, d.to) && !other.record.Lacks(d.to) && !late {
 		w.violate("%s reached %s after %s, and not as late", d.id, d.to, other.id)

@@ -79,10 +79,10 @@ func TestAChangeOfKeyBlocksNoLine(t *testing.T) {
 		})
 		w.after(2*time.Second, func() {
 			messages, _ := w.work.Receive(context.Background(), visibility, 0)
-			w.process(w.mappings[0], messages[:1])
+			w.process(messages[:1])
 			w.after(time.Second, func() {
 				w.deploy(bySubject)
-				w.process(w.mappings[0], messages[1:])
+				w.process(messages[1:])
 				w.stalled = false
 			})
 		})

@@ -6,7 +6,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	"postern/shared/flowcontrol"
 	"postern/shared/record"
 )
 
@@ -61,12 +60,7 @@ func TestTheNextStartsWithinASecondOfItsPredecessor(t *testing.T) {
 			})
 			w.every(20*time.Millisecond, time.Second, func() { w.update("sub") })
 		})
-		limit := time.Second
-		if took > flowcontrol.SlowAfter {
-			// Lambda gathers the slow queue's batches for this long.
-			limit += slowWindow
-		}
-		atMost(t, fmt.Sprint("median gap after a delivery of ", took), gaps.percentile(50), limit)
+		atMost(t, fmt.Sprint("median gap after a delivery of ", took), gaps.percentile(50), time.Second)
 	}
 }
 

@@ -13,18 +13,6 @@ import (
 	"postern/shared/store"
 )
 
-// leaseless stores each lease as one that has run out.
-type leaseless struct{ *store.Store }
-
-func (l leaseless) Replace(ctx context.Context, r *record.Record) error {
-	for i, d := range r.Outstanding.Deliveries {
-		if d.Running != 0 {
-			r.Outstanding.Deliveries[i].Due = r.ReceivedAt
-		}
-	}
-	return l.Store.Replace(ctx, r)
-}
-
 type guardless struct{ *store.Store }
 
 func (guardless) Guard(_ context.Context, _, _ string, claim store.Binding, _ time.Duration) (store.Binding, error) {
@@ -51,23 +39,41 @@ func (s sabotage) tamperWith(admitter *receive.Admitter, a access) {
 }
 
 var (
-	turnOfLine   = regexp.MustCompile(`"until":"\d{4}`)
-	latestOfLine = regexp.MustCompile(`"latest":\{"by":"\d+"`)
-	byOfEntry    = regexp.MustCompile(`"by":"\d+",("rank":-?1,)?"n"`)
+	leaseOfRecord = regexp.MustCompile(`"running","due":"\d{4}`)
+	nextSend      = regexp.MustCompile(`"next":"\d{4}`)
+	until         = regexp.MustCompile(`"until":"\d{4}`)
+	latestOfLine  = regexp.MustCompile(`"latest":\{"by":"\d+"`)
+	byOfEntry     = regexp.MustCompile(`"by":"\d+",("rank":-?1,)?"n"`)
 )
 
-// tamperWithLine stores a line with its turn run out, with every entry ahead of any newcomer, or with nothing delivered.
-func (s sabotage) tamperWithLine(item store.Item) store.Item {
+// tamperWithItem stores a lease or a turn as run out, a rate as unused, or a line with its order forgotten.
+func (s sabotage) tamperWithItem(item store.Item) store.Item {
+	isLine, isLease := strings.HasPrefix(item.Key, "order/"), strings.HasPrefix(item.Key, "pace/")
 	switch {
-	case !strings.HasPrefix(item.Key, "order/"):
-	case s.noTurn:
-		item.Doc = turnOfLine.ReplaceAllString(item.Doc, `"until":"1999`)
-	case s.noBy:
+	case s.noLease:
+		item.Doc = leaseOfRecord.ReplaceAllString(item.Doc, `"running","due":"1999`)
+	case isLine && s.noTurn, isLease && s.noOwner:
+		item.Doc = until.ReplaceAllString(item.Doc, `"until":"1999`)
+	case isLine && s.noBy:
 		item.Doc = byOfEntry.ReplaceAllString(item.Doc, `"n"`)
-	case s.noLatest:
+	case isLine && s.noLatest:
 		item.Doc = latestOfLine.ReplaceAllString(item.Doc, `"latest":{"by":""`)
+	case isLease && s.noPace:
+		item.Doc = nextSend.ReplaceAllString(item.Doc, `"next":"1999`)
 	}
 	return item
+}
+
+// freeLeasesOf has a crashed worker's leases on destinations run out at once.
+func (w *world) freeLeasesOf(crashed *invocation) {
+	for key, holder := range w.owners {
+		if !w.noWaitAfterCrash || holder.by != crashed {
+			continue
+		}
+		item, _ := w.table.Get(context.Background(), key)
+		item.Doc = until.ReplaceAllString(item.Doc, `"until":"1999`)
+		_ = w.table.Replace(context.Background(), item, item.Version)
+	}
 }
 
 func TestSimulationNoticesABrokenRule(t *testing.T) {
@@ -79,6 +85,9 @@ func TestSimulationNoticesABrokenRule(t *testing.T) {
 		"of one subject reach":          {noTurn: true},
 		"overtook":                      {noBy: true},
 		"and not as late":               {noLatest: true},
+		"has two dispatchers":           {noOwner: true},
+		"over its rate":                 {noPace: true},
+		"over its concurrency":          {noWaitAfterCrash: true},
 	} {
 		t.Run(violation, func(t *testing.T) {
 			for seed := range uint64(300) {

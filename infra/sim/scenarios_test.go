@@ -74,8 +74,12 @@ func TestPoisonDoesNotKillItsBatch(t *testing.T) {
 		t.Errorf("%d events are dead and %d done, want 1 and 9", w.count(record.Dead), w.count(record.Done))
 	}
 	for _, r := range w.rows {
-		if r.nature == sound && r.record.Attempt > 2 {
-			t.Errorf("%s took %d attempts", r.id, r.record.Attempt)
+		tries := map[string]int{}
+		for _, entry := range r.record.Log {
+			tries[entry.Destination]++
+		}
+		if r.nature == sound && max(tries["shop"], tries["books"]) > 2 {
+			t.Errorf("%s took these tries: %v", r.id, tries)
 		}
 	}
 }

@@ -28,7 +28,7 @@ type scheduler struct {
 	throttledUntil time.Time
 	// refusingUntil is until when every call fails.
 	refusingUntil time.Time
-	// latency, if set, is how long every call takes.
+	// latency, if set, is how long every call takes. Each call then uses cpuOfACall too.
 	latency     time.Duration
 	calls       int
 	faults      map[string]int
@@ -95,7 +95,7 @@ func (s *scheduler) run(afterEach func()) {
 			return cmp.Or(a.by.id-b.by.id, strings.Compare(a.key, b.key), strings.Compare(a.name, b.name))
 		})
 		for _, c := range arrivals {
-			s.plan(c)
+			s.planAfterCPU(c)
 		}
 		afterEach()
 		if len(s.agenda) == 0 {
@@ -121,30 +121,38 @@ var (
 // invocation is one run of a function, or one command of an operator.
 type invocation struct {
 	*scheduler
-	id      int
-	started time.Time
-	skew    time.Duration
+	id   int
+	skew time.Duration
 	// ended is set by a return or a crash. After a crash its code runs on, but none of its calls goes out.
 	ended   atomic.Bool
 	crashed bool
 	// hit holds the keys whose calls met a fault.
 	hit map[string]bool
-	end func(returned bool)
+	// firstRead holds when it first asked for each key.
+	firstRead map[string]time.Time
+	// cpuFree is when its CPU has done the work of the calls so far.
+	cpuFree time.Time
+	end     func(returned bool)
+	// cancel ends its context, so that the code of one that has crashed soon stops.
+	cancel context.CancelFunc
 }
+
+// cpuOfACall is half a millisecond of a whole CPU, which Lambda gives at 1,769 MB.
+const cpuOfACall = 500 * time.Microsecond * 1769 / memoryMB
 
 const maxSkew = 5 * time.Second
 
 // invoke runs the work, then end. Lambda ends an invocation at its timeout.
 func (s *scheduler) invoke(timeout time.Duration, work func(context.Context, *invocation), end func(returned bool)) {
 	s.invocations++
-	in := &invocation{scheduler: s, id: s.invocations, started: time.Now(), hit: map[string]bool{}, end: end}
+	in := &invocation{scheduler: s, id: s.invocations, hit: map[string]bool{}, firstRead: map[string]time.Time{}, end: end}
 	if s.fault("clock skew", 3) {
 		in.skew = s.upTo(2*maxSkew) - maxSkew
 	}
 	s.after(timeout, func() { in.finish(false) })
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
+	in.cancel = cancel
 	go func() {
-		ctx, cancel := context.WithTimeout(context.Background(), timeout)
-		defer cancel()
 		work(ctx, in)
 		// The return is a call too: a crash can lose it.
 		_ = in.call(context.Background(), call{name: "return", script: func(reply func(error)) { in.finish(true); reply(nil) }})
@@ -155,6 +163,7 @@ func (in *invocation) finish(returned bool) {
 	if !in.ended.Swap(true) {
 		in.crashed = !returned
 		in.end(returned)
+		in.cancel()
 	}
 }
 
@@ -185,6 +194,23 @@ func (in *invocation) call(ctx context.Context, c call) error {
 	default:
 	}
 	return <-c.done
+}
+
+func (s *scheduler) planAfterCPU(c *call) {
+	if _, seen := c.by.firstRead[c.key]; !seen {
+		c.by.firstRead[c.key] = time.Now()
+	}
+	if s.latency == 0 {
+		s.plan(c)
+		return
+	}
+	wait := max(time.Until(c.by.cpuFree), 0) + cpuOfACall
+	c.by.cpuFree = time.Now().Add(wait)
+	s.after(wait, func() { s.plan(c) })
+}
+
+func (s *scheduler) callTakes() time.Duration {
+	return cmp.Or(s.latency, time.Millisecond+s.upTo(15*time.Millisecond))
 }
 
 func (s *scheduler) plan(c *call) {
@@ -219,7 +245,7 @@ func (s *scheduler) plan(c *call) {
 // planEffect returns how long the call will take. The effect can come after the caller gave up or crashed.
 func (s *scheduler) planEffect(c *call, reply, fail func(error)) time.Duration {
 	s.calls++
-	took := cmp.Or(s.latency, time.Millisecond+s.upTo(15*time.Millisecond))
+	took := s.callTakes()
 	if s.fault("slow call", 0.3) {
 		took, c.by.hit[c.key] = s.upTo(90*time.Second), true
 	}

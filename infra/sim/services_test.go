@@ -62,9 +62,12 @@ func (a access) write(ctx context.Context, name, key string, effect func() error
 type table struct{ *access }
 
 func (t table) Create(ctx context.Context, item store.Item, now time.Time) error {
-	item = t.w.tamperWithLine(item)
+	by := t.invocation
 	return t.write(ctx, "create", item.Key, func() error {
-		err := t.w.table.Create(ctx, item, now)
+		err := t.w.table.Create(ctx, t.w.tamperWithItem(item), now)
+		if err == nil {
+			t.w.checkOwner(by, item)
+		}
 		if err == nil && item.Source != "" {
 			t.w.created(item)
 		} else if t.w.objects[item.Key] == 0 {
@@ -75,8 +78,14 @@ func (t table) Create(ctx context.Context, item store.Item, now time.Time) error
 }
 
 func (t table) Replace(ctx context.Context, item store.Item, old string) error {
-	item = t.w.tamperWithLine(item)
-	return t.write(ctx, "replace", item.Key, func() error { return t.w.table.Replace(ctx, item, old) })
+	by := t.invocation
+	return t.write(ctx, "replace", item.Key, func() error {
+		err := t.w.table.Replace(ctx, t.w.tamperWithItem(item), old)
+		if err == nil {
+			t.w.checkOwner(by, item)
+		}
+		return err
+	})
 }
 
 func (t table) Get(ctx context.Context, key string) (store.Item, error) {
@@ -88,8 +97,8 @@ func (t table) GetMany(ctx context.Context, keys []string) ([]store.Item, error)
 }
 
 func (t table) Query(ctx context.Context, q store.Query) (store.Page, error) {
-	// Most queries find nothing. Parking for those would be most of the simulation's work.
-	if page, _ := t.w.table.Query(ctx, store.Query{Partition: q.Partition, Span: q.Span, Limit: 1}); len(page.Entries) == 0 {
+	// Most queries find nothing. Parking for those would be most of the simulation's work, so only a run that measures time does.
+	if page, _ := t.w.table.Query(ctx, store.Query{Partition: q.Partition, Span: q.Span, Limit: 1}); len(page.Entries) == 0 && t.w.latency == 0 {
 		return page, nil
 	}
 	return read(ctx, *t.access, "query", q.Partition, func() (store.Page, error) { return t.w.table.Query(ctx, q) })
@@ -113,12 +122,12 @@ func (b bucket) Delete(ctx context.Context, key string) error {
 }
 
 type queue struct {
-	access
+	*access
 	*fake.Queue
 }
 
 func (q queue) Send(ctx context.Context, m record.Message) error {
-	return q.write(ctx, "send "+m.Destination, m.Key, func() error {
+	return q.write(ctx, "send "+m.Backlog, m.Key, func() error {
 		w := q.w
 		if w.sent(m); w.fault("lost message", 2) {
 			return nil
@@ -142,10 +151,6 @@ func (q queue) SendAll(ctx context.Context, messages []record.Message) error {
 		}
 	}
 	return nil
-}
-
-func (q queue) Hide(ctx context.Context, receipt string, wait time.Duration) error {
-	return q.do(ctx, "hide", receipt, func() error { return q.Queue.Hide(ctx, receipt, wait) })
 }
 
 type fixedSecrets struct{}

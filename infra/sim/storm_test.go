@@ -22,8 +22,6 @@ var (
 	eventsFlag = flag.Int64("events", 7000, "run seeds until they have sent this many events")
 )
 
-// In stormConfig books comes last in each source. Jobs that share a claim on its rate wake
-// together, and the scheduler could not tell them apart if they then read the same item.
 const stormConfig = `
 sources:` + orderedSource + `
   pay:
@@ -72,8 +70,8 @@ sources:` + orderedSource + `
     routes: [{to: shop}]
 destinations:
   shop: {handler: shop}
-  books: {handler: books, rate: 2/s}
-  mirror: {handler: mirror, payload: confirmed}
+  books: {handler: books, rate: 2/s, concurrency: 3}
+  mirror: {handler: mirror, payload: confirmed, concurrency: 1}
   chat: {handler: chat, transform: 'if .n == 6 then empty else {n} end'}
 `
 

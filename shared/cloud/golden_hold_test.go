@@ -12,26 +12,40 @@ import (
 
 func TestGoldenFlowControl(t *testing.T) {
 	at := func(seconds time.Duration) time.Time { return goldenTime.Add(seconds * time.Second) }
-	pinNote(t, "pace", flowcontrol.PaceOf("shop"), flowcontrol.Pace{Next: goldenTime})
-	pinNote(t, "valve", flowcontrol.StateOf("shop"), flowcontrol.State{
-		Paused: at(1), Tripped: at(2), Opened: at(3), Released: at(4),
-		Breaker: flowcontrol.Breaker{Failing: []string{"0123abcd"}, FirstFailure: at(5), LastFailure: at(6), Probes: 2, ProbedSince: at(7)},
+	pinNote(t, "throttled", flowcontrol.StateOf("shop"), flowcontrol.State{
+		Paused: at(1), Tripped: at(2), Opened: at(3), Throttled: true, RetryAt: at(4), HasHeld: true,
+		Breaker: flowcontrol.Breaker{Failing: []string{"0123abcd"}, FirstFailure: at(5), LastFailure: at(6), Denied: []string{"4567cdef"}},
 	})
-	pinNote(t, "slow-and-probed", flowcontrol.StateOf("shop"), flowcontrol.State{
-		Breaker: flowcontrol.Breaker{BacklogProbes: 1, ProbeCursor: at(1)}, Slowness: flowcontrol.Slowness{Overruns: 3, LastOverrun: at(2)},
-	})
+	for name, want := range map[string]flowcontrol.State{
+		"valve": {
+			Paused: at(1), Tripped: at(2), Opened: at(3),
+			Breaker: flowcontrol.Breaker{Failing: []string{"0123abcd"}, FirstFailure: at(5), LastFailure: at(6)},
+		},
+		"slow-and-probed": {},
+	} {
+		opened, err := flowcontrol.StateOf("shop").Read(t.Context(), readGolden(t, name).store(t))
+		expect.NoError(t, err)
+		matchesGolden(t, opened, want)
+	}
 	pinNote(t, "roster", flowcontrol.RosterNote, flowcontrol.Roster{Configured: []string{"store"}, Removed: map[string]time.Time{"shop": at(1)}})
 }
 
 func TestGoldenBacklogEntry(t *testing.T) {
 	s, written := goldenStore()
-	r := record.New("payments", "evt_1", "paid", goldenTime.Add(-time.Hour))
-	expect.NoError(t, s.AddToBacklog(t.Context(), "shop", r))
-	for _, holder := range []*store.Store{pin(t, "backlog-entry", (*written)[0]), readGolden(t, "ticket").store(t)} {
-		entry, err := holder.BacklogEntry(t.Context(), "held/shop/"+r.Key())
+	key := record.Key("payments", "evt_1")
+	_, err := s.AddToBacklog(t.Context(), "shop", store.Held{RecordKey: key, Ticket: 7})
+	expect.NoError(t, err)
+	// Earlier releases listed an entry by the clock, which puts it ahead of any ticket.
+	for holder, want := range map[*store.Store]store.Ticket{
+		pin(t, "backlog-entry-with-ticket", (*written)[0]): 7,
+		readGolden(t, "backlog-entry").store(t):            1767319445678 - 1<<42,
+		readGolden(t, "ticket").store(t):                   1767323045678 - 1<<42,
+	} {
+		listed, err := holder.FrontOfBacklog(t.Context(), "shop", store.ShardRange{Count: store.Shards}, 10)
 		expect.NoError(t, err)
-		matchesGolden(t, entry.RecordKey, r.Key())
-		matchesGolden(t, entry.Written, goldenTime)
+		matchesGolden(t, listed, []store.Held{{RecordKey: key, Ticket: want}})
+		_, err = holder.BacklogEntry(t.Context(), "shop", key)
+		expect.NoError(t, err)
 	}
 }
 

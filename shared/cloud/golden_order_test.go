@@ -48,11 +48,13 @@ func TestGoldenLineWithAnEpochAndTimesOfReceipt(t *testing.T) {
 	expect.NoError(t, err)
 	item := (*written)[4]
 	item.Doc = strings.Replace(item.Doc, turn.Token, "TOKEN", 1)
-	opened := readLine(t, pin(t, "line-with-epoch", item))
-	matchesGolden(t, opened.Length(), 2)
-	matchesGolden(t, opened.Front(goldenTime), timeless.Key())
-	sameBy := record.Place{By: "2.5"}
-	matchesGolden(t, opened.LatenessOf(goldenEvent("evt_tie", 0), sameBy, goldenTime), order.Lateness{SupersededBy: "evt_new"})
+	for _, holder := range []*store.Store{pin(t, "line-with-run", item), readGolden(t, "line-with-epoch").store(t)} {
+		opened := readLine(t, holder)
+		matchesGolden(t, opened.Length(), 2)
+		matchesGolden(t, opened.Front(goldenTime), timeless.Key())
+		sameBy := record.Place{By: "2.5"}
+		matchesGolden(t, opened.LatenessOf(goldenEvent("evt_tie", 0), sameBy, goldenTime), order.Lateness{SupersededBy: "evt_new"})
+	}
 }
 
 func TestGoldenEmptyLineStillTellsALateEvent(t *testing.T) {
@@ -107,7 +109,7 @@ func TestGoldenInLineAndSkipped(t *testing.T) {
 	expect.NoError(t, s.Create(t.Context(), r, goldenRequest))
 	r.Route([]string{"shop", "books"})
 	r.TakePlace("shop", record.Place{Line: goldenLine, By: "1", Rank: -1})
-	r.WaitBehind("shop", goldenTime)
+	r.WaitInLine("shop", goldenTime)
 	r.SkipLate("books", "evt_2", goldenTime)
 	expect.NoError(t, s.Replace(t.Context(), r))
 	opened, err := pin(t, "in-line-and-skipped", (*written)[1]).Get(t.Context(), r.Key())

@@ -129,12 +129,8 @@ func TestGoldenRecords(t *testing.T) {
 	}
 	bus := []string{"bus"}
 	for name, r := range map[string]record.Record{
-		"pending":  {State: record.Pending, Due: goldenTime, WakeAt: later, Wakes: 1},
-		"retrying": {State: record.Pending, Due: later, WakeAt: later, Attempt: 1, Log: failed(record.Transient), Outstanding: owed(later, ""), DeliveredTo: bus},
-		"running-deliveries": {State: record.Running, Due: later, WakeAt: later, Attempt: 2, Outstanding: record.Outstanding{Deliveries: []record.Delivery{
-			{Destination: "shop", Since: goldenTime, Attempts: 1, Due: goldenTime, Running: 1, Crashes: 1, Interrupted: true},
-			{Destination: "bus", Since: goldenTime, Attempts: 1, Due: later, Running: 2},
-		}}},
+		"pending":   {State: record.Pending, Due: goldenTime, WakeAt: later, Wakes: 1},
+		"retrying":  {State: record.Pending, Due: later, WakeAt: later, Attempt: 1, Log: failed(record.Transient), Outstanding: owed(later, ""), DeliveredTo: bus},
 		"done":      {State: record.Done, Expires: expiry, Attempt: 1, Log: []record.LogEntry{try("bus", record.Delivered)}, DeliveredTo: bus},
 		"ignored":   {State: record.Ignored, Expires: expiry},
 		"discarded": {State: record.Discarded, Expires: expiry, Attempt: 1, Log: failed(record.Crashed), DeliveredTo: bus},
@@ -158,6 +154,19 @@ func TestGoldenRecords(t *testing.T) {
 			matchesGolden(t, request, goldenRequest)
 		})
 	}
+}
+
+func TestDeliveriesOpenWithLeasesOfTheirOwn(t *testing.T) {
+	opened, err := readGolden(t, "running-deliveries").store(t).Get(t.Context(), record.Key("payments", "evt_1"))
+	expect.NoError(t, err)
+	matchesGolden(t, opened.Outstanding.Deliveries, []record.Delivery{
+		{Destination: "shop", Since: goldenTime, Attempts: 1, Due: goldenTime, Running: 1, Crashes: 1},
+		{Destination: "bus", Since: goldenTime, Attempts: 1, Due: goldenTime.Add(time.Minute), Running: 2},
+	})
+	// Only the flag of the slow queue is dropped.
+	doc, err := opened.EncodeDoc()
+	expect.NoError(t, err)
+	matchesGolden(t, doc, strings.Replace(readGolden(t, "running-deliveries")["doc"].S, `,"interrupted":true`, "", 1))
 }
 
 func TestARecordLeasedAsAWholeOpensWithItsDeliveryLeased(t *testing.T) {

@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"path"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -31,14 +29,14 @@ func newSQSClient(cfg aws.Config) func() *sqs.Client {
 	return sync.OnceValue(func() *sqs.Client { return sqs.NewFromConfig(cfg) })
 }
 
-// groupOf is the message's destination or else its source, so that a busy one does not starve the others.
-func groupOf(m record.Message) *string { return aws.String(cmp.Or(m.Destination, m.Source)) }
+// groupOf is the message's source or backlog, so that a busy one does not starve the others.
+func groupOf(m record.Message) *string { return aws.String(cmp.Or(m.Source, m.Backlog)) }
 
 // Send queues a message.
 func (q *Queue) Send(ctx context.Context, m record.Message) error {
 	_, err := q.client().SendMessage(ctx, &sqs.SendMessageInput{
 		QueueUrl: &q.url, MessageBody: aws.String(m.Encode()), MessageGroupId: groupOf(m),
-		DelaySeconds: seconds(m.Delay),
+		DelaySeconds: int32(m.DelaySeconds()),
 	})
 	if err != nil {
 		return fmt.Errorf("send to the queue: %w", err)
@@ -51,7 +49,7 @@ func (q *Queue) SendAll(ctx context.Context, messages []record.Message) error {
 	entries := make([]types.SendMessageBatchRequestEntry, len(messages))
 	for i, m := range messages {
 		entries[i] = types.SendMessageBatchRequestEntry{
-			Id: aws.String(strconv.Itoa(i)), MessageBody: aws.String(m.Encode()), MessageGroupId: groupOf(m), DelaySeconds: seconds(m.Delay),
+			Id: aws.String(strconv.Itoa(i)), MessageBody: aws.String(m.Encode()), MessageGroupId: groupOf(m), DelaySeconds: int32(m.DelaySeconds()),
 		}
 	}
 	out, err := q.client().SendMessageBatch(ctx, &sqs.SendMessageBatchInput{QueueUrl: &q.url, Entries: entries})
@@ -64,13 +62,6 @@ func (q *Queue) SendAll(ctx context.Context, messages []record.Message) error {
 	}
 	return nil
 }
-
-// IsOriginOf reports whether a message of Lambda's came from this queue.
-func (q *Queue) IsOriginOf(m events.SQSMessage) bool {
-	return strings.HasSuffix(m.EventSourceARN, ":"+q.name())
-}
-
-func (q *Queue) name() string { return path.Base(q.url) }
 
 // Hide keeps a received message out of sight for the wait, rounded up to whole seconds.
 func (q *Queue) Hide(ctx context.Context, receipt string, wait time.Duration) error {
@@ -93,7 +84,7 @@ func (q *Queue) Receive(ctx context.Context, hide, wait time.Duration) ([]events
 	for i, m := range out.Messages {
 		messages[i] = events.SQSMessage{
 			MessageId: aws.ToString(m.MessageId), ReceiptHandle: aws.ToString(m.ReceiptHandle),
-			Body: aws.ToString(m.Body), Attributes: m.Attributes, EventSourceARN: "arn:aws:sqs:::" + q.name(),
+			Body: aws.ToString(m.Body), Attributes: m.Attributes,
 		}
 	}
 	return messages, nil
@@ -103,6 +94,22 @@ func (q *Queue) Receive(ctx context.Context, hide, wait time.Duration) ([]events
 func (q *Queue) Delete(ctx context.Context, receipt string) error {
 	_, err := q.client().DeleteMessage(ctx, &sqs.DeleteMessageInput{QueueUrl: &q.url, ReceiptHandle: &receipt})
 	return err
+}
+
+// DeleteAll removes up to ten received messages in one call, and fails unless all were removed.
+func (q *Queue) DeleteAll(ctx context.Context, receipts []string) error {
+	entries := make([]types.DeleteMessageBatchRequestEntry, len(receipts))
+	for i, receipt := range receipts {
+		entries[i] = types.DeleteMessageBatchRequestEntry{Id: aws.String(strconv.Itoa(i)), ReceiptHandle: &receipt}
+	}
+	out, err := q.client().DeleteMessageBatch(ctx, &sqs.DeleteMessageBatchInput{QueueUrl: &q.url, Entries: entries})
+	if err != nil {
+		return fmt.Errorf("delete from the queue: %w", err)
+	}
+	if len(out.Failed) > 0 {
+		return fmt.Errorf("delete from the queue: it refused %d of %d messages with %s", len(out.Failed), len(receipts), aws.ToString(out.Failed[0].Code))
+	}
+	return nil
 }
 
 func seconds(d time.Duration) int32 { return int32((max(d, 0) + time.Second - 1) / time.Second) }

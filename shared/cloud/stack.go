@@ -19,8 +19,6 @@ import (
 // Names are the resources of one stack.
 type Names struct {
 	Table, QueueURL, DeadLetterURL, Bucket, SecretPrefix string
-	// SlowQueueURL is empty in every function but process.
-	SlowQueueURL string
 	// KeyARN is the KMS key for new secrets, or empty for the one that AWS manages. No function needs it.
 	KeyARN string
 }
@@ -34,7 +32,6 @@ type Stack struct {
 	Table       *Table
 	Bucket      *Bucket
 	Queue       *Queue
-	SlowQueue   *Queue
 	DeadLetters *Queue
 	Vault       *Vault
 }
@@ -53,7 +50,6 @@ func connect(cfg aws.Config, names Names, stallLimit time.Duration) *Stack {
 		Table:       newTable(limited, names.Table),
 		Bucket:      newBucket(limited, names.Bucket),
 		Queue:       &Queue{client: queues, url: names.QueueURL},
-		SlowQueue:   &Queue{client: queues, url: names.SlowQueueURL},
 		DeadLetters: &Queue{client: queues, url: names.DeadLetterURL},
 		Vault:       newVault(limited, names.SecretPrefix, names.KeyARN),
 	}
@@ -87,7 +83,7 @@ func FromEnvironment(ctx context.Context) (*Stack, error) {
 }
 
 func namesFromEnvironment() (Names, error) {
-	names := Names{SlowQueueURL: os.Getenv("POSTERN_SLOW_QUEUE_URL")}
+	var names Names
 	required := []struct {
 		variable string
 		name     *string

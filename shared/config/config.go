@@ -43,7 +43,7 @@ func ParseWith[D DestinationEntry](files Files, checkDestination func(name strin
 	}
 	c := &Config{Sources: map[string]*Source{}, Destinations: map[string]Destination{}, Path: files[0].Path, files: files}
 	for name, entry := range parsed.Destinations {
-		c.Destinations[name] = entry.common()
+		c.Destinations[name] = settingsOf(entry)
 	}
 	root := c.Checker()
 	if len(parsed.Sources) == 0 {

@@ -1,6 +1,8 @@
 package config
 
 import (
+	"fmt"
+	"strconv"
 	"time"
 
 	"go.yaml.in/yaml/v3"
@@ -8,27 +10,68 @@ import (
 	"postern/shared/strictyaml"
 )
 
-// MaxTimeout is the longest that one delivery may take. ProcessFunction's timeout leaves room around it.
-const MaxTimeout = 30 * time.Second
+const (
+	// MaxTimeout is the longest that one delivery may take. An attempt's lease leaves room around it.
+	MaxTimeout = 30 * time.Second
+	// MaxConcurrency is as many deliveries as one worker has room for. A concurrency is never split among workers.
+	MaxConcurrency = 200
+	// LambdaConcurrency is the default of a `lambda` destination, whose invocations share the account's quota with receive.
+	LambdaConcurrency = 2
+)
 
 // Destination holds the settings that every kind of destination has. Package destination reads the
 // others, so that receive, which parses the configuration too, links none of that code.
 type Destination struct {
 	Payload Payload `yaml:"payload"`
 	Rate    Rate    `yaml:"rate"`
+	// Concurrency is the most deliveries at once from the whole stack. Zero means no such limit.
+	Concurrency Concurrency `yaml:"concurrency"`
 	// Transform is a jq expression that makes the body, or is empty. Only process compiles it.
 	Transform string `yaml:"transform"`
 }
 
 func (d Destination) common() Destination { return d }
 
+// Concurrency is a number of deliveries at once.
+type Concurrency int
+
+// UnmarshalYAML implements yaml.Unmarshaler.
+func (c *Concurrency) UnmarshalYAML(node *yaml.Node) error {
+	return strictyaml.Scalar(node, c, func(text string) (Concurrency, error) {
+		count, err := strconv.Atoi(text)
+		if err != nil || count < 1 || count > MaxConcurrency {
+			return 0, fmt.Errorf("concurrency takes a whole number from 1 to %d, not %q", MaxConcurrency, text)
+		}
+		return Concurrency(count), nil
+	})
+}
+
 // DestinationEntry is a struct that embeds Destination inline, beside keys of its own.
-type DestinationEntry interface{ common() Destination }
+type DestinationEntry interface {
+	common() Destination
+	// IsLambda reports whether the destination has the key `lambda`.
+	IsLambda() bool
+}
+
+// settingsOf gives an entry's common settings, with their defaults.
+func settingsOf(entry DestinationEntry) Destination {
+	settings := entry.common()
+	if settings.Concurrency == 0 && entry.IsLambda() {
+		settings.Concurrency = LambdaConcurrency
+	}
+	return settings
+}
 
 // openDestination lets the keys of a destination's kind through undecoded.
 type openDestination struct {
 	Destination `yaml:",inline"`
 	Others      map[string]yaml.Node `yaml:",inline"`
+}
+
+// IsLambda implements DestinationEntry.
+func (d openDestination) IsLambda() bool {
+	_, found := d.Others["lambda"]
+	return found
 }
 
 // DecodeDestinations decodes the configuration's destinations again, and refuses the keys that D lacks.

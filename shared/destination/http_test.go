@@ -116,7 +116,7 @@ func TestHTTPRetryAfter(t *testing.T) {
 			w.Header().Set("Retry-After", value)
 			w.WriteHeader(http.StatusTooManyRequests)
 		})(t.Context(), sample()))
-		expect.Equal(t, failure, &record.Failure{Summary: "HTTP 429", RetryAfter: want})
+		expect.Equal(t, failure, &record.Failure{Summary: "HTTP 429", RetryAfter: want, Overload: record.TooManyRequests})
 	}
 }
 

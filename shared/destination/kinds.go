@@ -32,6 +32,9 @@ type entry struct {
 	Handler            string               `yaml:"handler"`
 }
 
+// IsLambda implements config.DestinationEntry.
+func (e entry) IsLambda() bool { return e.Lambda != nil }
+
 var kinds = []struct {
 	key string
 	// example is the shortest value of the key, for messages.

@@ -15,19 +15,22 @@ import (
 // cacheFor keeps a pause within its promised 10 seconds.
 const cacheFor = 5 * time.Second
 
-// State is a destination's. Its JSON is a stored format.
+// State is what all workers know of a destination. Its JSON is a stored format.
 type State struct {
 	// Paused is since when an operator has held the destination, or zero.
 	Paused time.Time `json:"paused,omitzero"`
 	// Tripped is since when the breaker has held it, or zero.
 	Tripped time.Time `json:"tripped,omitzero"`
-	// Opened is when it last stopped being held.
+	// Opened is when it was last resumed, or its breaker reset.
 	Opened time.Time `json:"opened,omitzero"`
-	// Released is how far ahead held events have been given times.
-	Released time.Time `json:"released,omitzero"`
+	// Throttled means that it has answered 429, and its window is not yet full again.
+	Throttled bool `json:"throttled,omitzero"`
+	// RetryAt is until when a 429's Retry-After holds it.
+	RetryAt time.Time `json:"retry_at,omitzero"`
+	// HasHeld spares sweep the backlog of a destination that has never had one.
+	HasHeld bool `json:"has_held,omitzero"`
 
 	Breaker
-	Slowness
 }
 
 // StateOf names a destination's state.
@@ -35,29 +38,32 @@ func StateOf(destination string) store.Note[State] {
 	return store.Note[State]{Key: "valve/" + destination}
 }
 
+func (s State) isPaused() bool  { return !s.Paused.IsZero() }
+func (s State) isTripped() bool { return !s.Tripped.IsZero() }
+
 // startRamp ends a trip, and starts the ramp on which the backlog goes out.
 func (s *State) startRamp(now time.Time) {
 	s.Tripped = time.Time{}
-	s.Released = time.Time{}
 	s.Breaker = Breaker{}
 	s.Opened = now
 }
 
-// rateIsContended reports whether a backlog, or the retries of an outage, compete with new events for the rate.
-func (s State) rateIsContended(now time.Time) bool {
-	return now.Before(s.Released.Add(releaseWindow)) || len(s.Failing) == tripEvents
+// Queue is the work queue.
+type Queue interface {
+	Send(ctx context.Context, m record.Message) error
 }
 
-// Controller serves all destinations. It is safe for concurrent use.
+// Controller is what one function instance knows of all destinations. It is safe for concurrent use.
 type Controller struct {
 	config  *config.Config
 	records *store.Store
+	queue   Queue
 	log     telemetry.Log
 	now     func() time.Time
 
-	mu     sync.Mutex
-	cache  map[string]cached
-	claims map[string]*claim
+	mu      sync.Mutex
+	cache   map[string]cached
+	tickets map[string]*ticketBlock
 
 	// noneRemoved means that the roster has been seen to hold no destination but the configuration's.
 	noneRemoved atomic.Bool
@@ -69,82 +75,17 @@ type cached struct {
 }
 
 // New returns the controller of one function instance.
-func New(cfg *config.Config, records *store.Store, log telemetry.Log, now func() time.Time) *Controller {
+func New(cfg *config.Config, records *store.Store, queue Queue, log telemetry.Log, now func() time.Time) *Controller {
 	return &Controller{
-		config: cfg, records: records, log: log, now: now,
-		cache: map[string]cached{}, claims: map[string]*claim{},
+		config: cfg, records: records, queue: queue, log: log, now: now,
+		cache: map[string]cached{}, tickets: map[string]*ticketBlock{},
 	}
-}
-
-// Action says what to do about a delivery that is ready.
-type Action int
-
-// The actions.
-const (
-	// Send lets it be attempted.
-	Send Action = iota
-	// Probe lets it test a tripped destination.
-	Probe
-	// Postpone has it ask again soon, since the rate is used up for the moment.
-	Postpone
-	// Hold puts it in the destination's backlog.
-	Hold
-	// Divert moves it to the slow queue.
-	Divert
-)
-
-// Decision is the answer to a delivery that asks to be attempted.
-type Decision struct {
-	Action Action
-	// Outage means that the breaker is tripped.
-	Outage bool
-	// Slot is the time that the rate has reserved for it. It is zero without a rate.
-	Slot time.Time
-}
-
-// Admit decides on a delivery that is ready. It checks the pause, the breaker and the rate, in that order.
-func (c *Controller) Admit(ctx context.Context, d record.Delivery, onSlowQueue bool) (Decision, error) {
-	state, err := c.state(ctx, d.Destination)
-	if err != nil {
-		return Decision{}, err
-	}
-	interval := time.Duration(c.config.Destinations[d.Destination].Rate)
-	tripped := !state.Tripped.IsZero()
-	switch {
-	case !state.Paused.IsZero(),
-		tripped && !state.hasProbeFor(d, c.now()),
-		!tripped && interval == 0 && state.wouldPassBacklog(d, c.now()):
-		return Decision{Action: Hold, Outage: tripped}, nil
-	case (state.IsSlow() || d.Interrupted) && !onSlowQueue:
-		return Decision{Action: Divert}, nil
-	}
-	action := Send
-	if tripped {
-		action, err = c.claimProbe(ctx, d)
-	}
-	if err != nil || action == Hold || interval == 0 {
-		return Decision{Action: action, Outage: tripped}, err
-	}
-	// Waiting for slots on the work queue would hold other destinations up, if it went on for minutes.
-	mustNotWait := action == Send && !onSlowQueue && state.rateIsContended(c.now())
-	horizon := Horizon
-	if mustNotWait {
-		horizon = shortHorizon
-	}
-	slot, granted, err := c.reserveSlot(ctx, d, interval, horizon)
-	switch {
-	case granted:
-		return Decision{Action: action, Outage: tripped, Slot: slot}, nil
-	case mustNotWait:
-		return Decision{Action: Divert}, err
-	}
-	return Decision{Action: Postpone}, err
 }
 
 // Pause holds every delivery to the destination.
 func (c *Controller) Pause(ctx context.Context, destination string) error {
 	_, err := c.update(ctx, destination, func(s *State) bool {
-		if !s.Paused.IsZero() {
+		if s.isPaused() {
 			return false
 		}
 		s.Paused = c.now()
@@ -153,12 +94,13 @@ func (c *Controller) Pause(ctx context.Context, destination string) error {
 	return err
 }
 
-// Resume ends a pause, and resets the breaker. It reports whether either held the destination.
+// Resume ends a pause, a trip and a Retry-After, and reports whether any held the destination. StartBacklog must follow.
 func (c *Controller) Resume(ctx context.Context, destination string) (wasHeld bool, err error) {
 	_, err = c.update(ctx, destination, func(s *State) bool {
-		wasHeld = !s.Paused.IsZero() || !s.Tripped.IsZero()
+		wasHeld = s.isPaused() || s.isTripped() || c.now().Before(s.RetryAt)
 		if wasHeld {
 			s.Paused = time.Time{}
+			s.RetryAt = time.Time{}
 			s.startRamp(c.now())
 		}
 		return wasHeld
@@ -166,17 +108,39 @@ func (c *Controller) Resume(ctx context.Context, destination string) (wasHeld bo
 	return wasHeld, err
 }
 
-func (c *Controller) state(ctx context.Context, destination string) (State, error) {
-	if known := c.remembered(destination); c.now().Sub(known.at).Abs() < cacheFor {
-		return known.State, nil
+// StartBacklog has a worker attend to a resumed destination, as soon as no cache can say that it is paused.
+func (c *Controller) StartBacklog(ctx context.Context, destination string) error {
+	for _, b := range c.backlogsOf(destination) {
+		if err := c.wake(ctx, b, cacheFor+time.Second); err != nil {
+			return err
+		}
 	}
-	return c.update(ctx, destination, func(*State) bool { return false })
+	return nil
+}
+
+// refresh reads the destination's state, unless the cached one is recent.
+func (c *Controller) refresh(ctx context.Context, destination string) error {
+	if c.now().Sub(c.remembered(destination).at).Abs() < cacheFor {
+		return nil
+	}
+	_, err := c.update(ctx, destination, func(*State) bool { return false })
+	return err
 }
 
 func (c *Controller) remembered(destination string) cached {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.cache[destination]
+}
+
+// updateCache changes only this instance's copy of the state, and reports whether change says to store that.
+func (c *Controller) updateCache(destination string, change func(*State) bool) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	known := c.cache[destination]
+	changed := change(&known.State)
+	c.cache[destination] = known
+	return changed
 }
 
 // update also renews the cache, whether or not it changes anything.

@@ -4,10 +4,10 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"slices"
 	"strconv"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"postern/infra/expect"
@@ -21,53 +21,106 @@ import (
 
 const yaml = `
 sources:
-  pay: {provider: hmac-sha256, routes: [{to: [shop, rated]}]}
+  pay: {provider: hmac-sha256, routes: [{to: [shop, rated, function]}]}
 destinations:
   shop: {handler: shop}
   rated: {handler: rated, rate: 2/s}
+  function: {lambda: {arn: "arn:aws:lambda:us-east-1:123456789012:function:orders"}}
 `
 
+// fixture is a stack's table and queue, with one worker.
 type fixture struct {
-	*flowcontrol.Controller
+	*worker
 	t       *testing.T
 	config  *config.Config
 	records *store.Store
-	now     time.Time
-
-	mu   sync.Mutex
-	sent []record.Message
+	queue   fake.Queue
 }
 
-func newFixture(t *testing.T) *fixture {
+// worker answers each held event as the test says, and notes when it was sent.
+type worker struct {
+	*flowcontrol.Gate
+	ctx         context.Context
+	tasks       sync.WaitGroup
+	windingDown chan struct{}
+	answer      record.Outcome
+
+	mu     sync.Mutex
+	sent   []string
+	sentAt []time.Time
+}
+
+func (w *worker) Go(task func(context.Context)) { w.tasks.Go(func() { task(w.ctx) }) }
+
+func (w *worker) WindingDown() <-chan struct{} { return w.windingDown }
+
+func (w *worker) Deliver(ctx context.Context, recordKey string, permit *flowcontrol.Permit) bool {
+	if permit.Await(ctx) != nil {
+		return false
+	}
+	w.mu.Lock()
+	w.sent = append(w.sent, recordKey)
+	w.sentAt = append(w.sentAt, time.Now())
+	w.mu.Unlock()
+	permit.Observe(flowcontrol.Observation{DeliveryResult: outcome(w.answer), RecordKey: recordKey})
+	return w.answer == record.Delivered
+}
+
+func outcome(o record.Outcome) record.DeliveryResult {
+	return record.DeliveryResult{Result: record.Result{Outcome: o}}
+}
+
+// run runs a test on a fake clock.
+func run(t *testing.T, test func(*testing.T, *fixture)) {
 	cfg, err := config.Parse("test.yaml", []byte(yaml))
 	expect.NoError(t, err)
-	f := &fixture{t: t, config: cfg, now: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)}
-	f.records = store.New(&fake.Table{}, &fake.Bucket{}, f.clock)
-	f.Controller = f.instance()
-	return f
+	synctest.Test(t, func(t *testing.T) {
+		f := &fixture{t: t, config: cfg, records: store.New(&fake.Table{}, &fake.Bucket{}, time.Now)}
+		f.worker = f.newWorker()
+		test(t, f)
+		f.tasks.Wait()
+	})
 }
 
-func (f *fixture) clock() time.Time { return f.now }
-
-func (f *fixture) advance(d time.Duration) { f.now = f.now.Add(d) }
-
-// instance is the controller of another function instance, with an empty cache.
-func (f *fixture) instance() *flowcontrol.Controller {
-	return flowcontrol.New(f.config, f.records, telemetry.JSON(io.Discard, "test"), f.clock)
+// newWorker gives one in another function instance, with an empty cache.
+func (f *fixture) newWorker() *worker {
+	w := &worker{ctx: f.t.Context(), windingDown: make(chan struct{}), answer: record.Delivered}
+	w.Gate = flowcontrol.New(f.config, f.records, &f.queue, telemetry.JSON(io.Discard, "test"), time.Now).NewGate(w)
+	return w
 }
 
-// Send implements flowcontrol.Queue.
-func (f *fixture) Send(_ context.Context, m record.Message) error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.sent = append(f.sent, m)
-	return nil
-}
+func keyOf(id int) string { return record.Key("pay", strconv.Itoa(id)) }
 
-func (f *fixture) admit(d record.Delivery) flowcontrol.Decision {
-	decision, err := f.Admit(f.t.Context(), d, false)
+func (f *fixture) admitBy(w *worker, destination string) *flowcontrol.Permit {
+	permit, err := w.Admit(f.t.Context(), keyOf(0), record.Delivery{Destination: destination})
 	expect.NoError(f.t, err)
-	return decision
+	return permit
+}
+
+// admits reports whether a new event may go to the shop, and gives the permit back.
+func (f *fixture) admits() bool {
+	permit := f.admitBy(f.worker, "shop")
+	if permit != nil {
+		permit.Cancel()
+	}
+	f.tasks.Wait()
+	return permit != nil
+}
+
+// try sends an event to the shop, if it may go.
+func (f *fixture) try(o flowcontrol.Observation) (sent bool) {
+	permit := f.admitBy(f.worker, "shop")
+	if permit == nil {
+		return false
+	}
+	expect.NoError(f.t, permit.Await(f.t.Context()))
+	permit.Observe(o)
+	f.tasks.Wait()
+	return true
+}
+
+func (f *fixture) tryNew(id int, o record.Outcome) (sent bool) {
+	return f.try(flowcontrol.Observation{DeliveryResult: outcome(o), RecordKey: keyOf(id), First: true})
 }
 
 func (f *fixture) state() flowcontrol.State {
@@ -76,213 +129,231 @@ func (f *fixture) state() flowcontrol.State {
 	return state
 }
 
-func (f *fixture) observe(id int, outcome record.Outcome, first bool) {
-	f.Observe(f.t.Context(), flowcontrol.Observation{
-		DeliveryResult: record.DeliveryResult{Destination: "shop", Result: record.Result{Outcome: outcome}},
-		RecordKey:      record.Key("pay", strconv.Itoa(id)), First: first,
-	})
-}
-
 // fail has so many new events fail, the last of them after the given time.
 func (f *fixture) fail(events int, over time.Duration) {
 	for id := range events - 1 {
-		f.observe(id, record.Transient, true)
+		f.tryNew(id, record.Transient)
 	}
-	f.advance(over)
-	f.observe(events, record.Transient, true)
+	time.Sleep(over)
+	f.tryNew(events, record.Transient)
 }
 
-// hold puts events in a backlog, and returns their keys, oldest first.
+// hold puts events in a backlog that nobody attends to, and returns their keys, oldest first.
 func (f *fixture) hold(destination string, events int) (keys []string) {
 	for id := range events {
-		r := record.New("pay", strconv.Itoa(id), "", f.now.Add(time.Duration(id-events)*time.Second))
-		r.Route([]string{destination})
-		r.Hold(destination, f.now)
-		expect.NoError(f.t, f.records.Create(f.t.Context(), r, record.Payload{}))
-		expect.NoError(f.t, f.records.AddToBacklog(f.t.Context(), destination, r))
-		keys = append(keys, r.Key())
+		_, err := f.Hold(f.t.Context(), destination, record.New("pay", strconv.Itoa(id), "", time.Now()))
+		expect.NoError(f.t, err)
+		keys = append(keys, keyOf(id))
 	}
 	return keys
 }
 
-// release returns the keys and the delays of the messages that one release sends, each sorted.
-func (f *fixture) release() (keys []string, delays []time.Duration) {
-	f.sent = nil
-	count, err := f.ReleaseAll(f.t.Context(), f, time.Minute)
+// sweep wakes the backlogs, and has the worker act on the messages that show within the time.
+func (f *fixture) sweep(length time.Duration) {
+	end := time.Now().Add(length)
+	_, err := f.WakeBacklogs(f.t.Context(), time.Minute)
 	expect.NoError(f.t, err)
-	expect.Equal(f.t, count, len(f.sent))
-	for _, m := range f.sent {
-		keys = append(keys, m.Key)
-		delays = append(delays, m.Delay)
+	for next, ok := f.queue.Next(); ok && next.Before(end); next, ok = f.queue.Next() {
+		time.Sleep(time.Until(next))
+		messages, _ := f.queue.Receive(f.t.Context(), time.Hour, 0)
+		for _, m := range messages {
+			message, err := record.DecodeMessage(m.Body)
+			expect.NoError(f.t, err)
+			expect.NoError(f.t, f.Wake(f.t.Context(), message))
+			expect.NoError(f.t, f.queue.Delete(f.t.Context(), m.ReceiptHandle))
+		}
+		f.tasks.Wait()
 	}
-	return sorted(keys), sorted(delays)
 }
-
-func sorted[T string | time.Duration](values []T) []T { return slices.Sorted(slices.Values(values)) }
-
-var shop = record.Delivery{Destination: "shop"}
 
 func TestPauseReachesAnotherInstanceInFiveSeconds(t *testing.T) {
-	f := newFixture(t)
-	expect.Equal(t, f.admit(shop).Action, flowcontrol.Send)
-	expect.NoError(t, f.instance().Pause(t.Context(), "shop"))
-	f.advance(4 * time.Second)
-	expect.Equal(t, f.admit(shop).Action, flowcontrol.Send)
-	f.advance(time.Second)
-	expect.Equal(t, f.admit(shop).Action, flowcontrol.Hold)
+	run(t, func(t *testing.T, f *fixture) {
+		expect.Equal(t, f.admits(), true)
+		expect.NoError(t, f.newWorker().Pause(t.Context(), "shop"))
+		time.Sleep(4 * time.Second)
+		expect.Equal(t, f.admits(), true)
+		time.Sleep(time.Second)
+		expect.Equal(t, f.admits(), false)
+	})
 }
 
-func TestBreakerTripsOnTwentyNewEventsOverAMinute(t *testing.T) {
+func TestBreakerTripsOnTwentyNewEventsOverAMinuteOrFiveOverFive(t *testing.T) {
 	for _, c := range []struct {
 		events int
 		over   time.Duration
 		want   bool
-	}{{20, time.Minute, true}, {19, time.Minute, false}, {20, 59 * time.Second, false}} {
+	}{
+		{20, time.Minute, true}, {19, time.Minute, false}, {20, 59 * time.Second, false},
+		{5, 5 * time.Minute, true}, {4, 5 * time.Minute, false}, {19, 299 * time.Second, false},
+	} {
 		t.Run(fmt.Sprint(c.events, " in ", c.over), func(t *testing.T) {
-			f := newFixture(t)
-			f.fail(c.events, c.over)
-			expect.Equal(t, !f.state().Tripped.IsZero(), c.want)
+			run(t, func(t *testing.T, f *fixture) {
+				f.fail(c.events, c.over)
+				expect.Equal(t, !f.state().Tripped.IsZero(), c.want)
+			})
 		})
 	}
 }
 
 func TestRetriesAreNoEvidenceAndASuccessClearsIt(t *testing.T) {
-	f := newFixture(t)
-	f.fail(19, time.Minute)
-	f.observe(100, record.Transient, false)
-	expect.Equal(t, len(f.state().Failing), 19)
-	f.observe(101, record.Delivered, true)
-	expect.Equal(t, f.state(), flowcontrol.State{})
+	run(t, func(t *testing.T, f *fixture) {
+		f.fail(19, time.Minute)
+		f.try(flowcontrol.Observation{DeliveryResult: outcome(record.Transient), RecordKey: keyOf(100)})
+		expect.Equal(t, len(f.state().Failing), 19)
+		f.tryNew(101, record.Delivered)
+		expect.Equal(t, f.state(), flowcontrol.State{})
+	})
 }
 
 func TestBreakerTripsOnThreeDeniedEventsInARow(t *testing.T) {
+	denial := outcome(record.Permanent)
+	denial.Denied = true
 	// A digit is a denial of that event, + a success, and - a failure that is retried.
 	for answers, want := range map[string]bool{"123": true, "1-2-3": true, "12": false, "1212": false, "12+34": false, "1+234": true} {
 		t.Run(answers, func(t *testing.T) {
-			f := newFixture(t)
-			for _, answer := range answers {
-				f.advance(time.Hour)
-				f.admit(shop)
-				switch answer {
-				case '+':
-					f.observe(0, record.Delivered, true)
-				case '-':
-					f.observe(0, record.Transient, true)
-				default:
-					denial := record.DeliveryResult{Destination: "shop", Result: record.Result{Outcome: record.Permanent}, Denied: true}
-					f.Observe(t.Context(), flowcontrol.Observation{DeliveryResult: denial, RecordKey: record.Key("pay", string(answer)), First: true})
+			run(t, func(t *testing.T, f *fixture) {
+				for _, answer := range answers {
+					time.Sleep(time.Hour)
+					switch answer {
+					case '+':
+						f.tryNew(0, record.Delivered)
+					case '-':
+						f.tryNew(0, record.Transient)
+					default:
+						f.try(flowcontrol.Observation{DeliveryResult: denial, RecordKey: keyOf(int(answer)), First: true})
+					}
 				}
-			}
-			expect.Equal(t, !f.state().Tripped.IsZero(), want)
+				expect.Equal(t, !f.state().Tripped.IsZero(), want)
+			})
 		})
 	}
 }
 
-func TestFiveProbesAMinuteOfWhichTwoAreKeptForNewEvents(t *testing.T) {
-	f := newFixture(t)
-	f.fail(20, time.Minute)
-	held := record.Delivery{Destination: "shop", HeldSince: f.now}
-	const probe, hold = flowcontrol.Probe, flowcontrol.Hold
-	for range 2 {
-		var got []flowcontrol.Action
-		for _, d := range []record.Delivery{held, held, held, held, shop, shop, shop} {
-			got = append(got, f.admit(d).Action)
+func TestTwoNewEventsAMinuteAreProbes(t *testing.T) {
+	run(t, func(t *testing.T, f *fixture) {
+		f.fail(20, time.Minute)
+		var sent []bool
+		for id := range 5 {
+			sent = append(sent, f.tryNew(id, record.Transient))
+			time.Sleep(15 * time.Second)
 		}
-		expect.Equal(t, got, []flowcontrol.Action{probe, probe, probe, hold, probe, probe, hold})
-		f.advance(time.Minute)
+		expect.Equal(t, sent, []bool{true, false, true, false, true})
+		time.Sleep(15 * time.Second)
+		f.tryNew(0, record.Delivered)
+		expect.Equal(t, f.state().Tripped.IsZero(), true)
+	})
+}
+
+func TestThreeProbesAMinuteWalkTheBacklogFromItsLastEvent(t *testing.T) {
+	run(t, func(t *testing.T, f *fixture) {
+		f.fail(20, time.Minute)
+		f.answer = record.Transient
+		held := f.hold("shop", 20)
+		f.sweep(130 * time.Second)
+		expect.Equal(t, f.sent, []string{held[19], held[19], held[18], held[17], held[16], held[15], held[19]})
+		expect.Equal(t, f.sentAt[6].Sub(f.sentAt[0]), 2*time.Minute)
+	})
+}
+
+func TestOnlyTheHolderOfTheLeaseSendsAndHandsTheRateOn(t *testing.T) {
+	run(t, func(t *testing.T, f *fixture) {
+		start := time.Now()
+		other := f.newWorker()
+		first := f.admitBy(f.worker, "rated")
+		expect.NoError(t, first.Await(t.Context()))
+		expect.Equal(t, f.admitBy(other, "rated") == nil, true)
+		first.Cancel()
+		f.tasks.Wait()
+
+		second := f.admitBy(other, "rated")
+		expect.NoError(t, second.Await(t.Context()))
+		expect.Equal(t, time.Since(start), 500*time.Millisecond)
+		second.Cancel()
+		other.tasks.Wait()
+	})
+}
+
+func TestALambdaDestinationTakesTwoAtOnceAndAnOpenOneFifty(t *testing.T) {
+	for destination, want := range map[string]int{"function": 2, "shop": 50} {
+		run(t, func(t *testing.T, f *fixture) {
+			count := 0
+			for permit := f.admitBy(f.worker, destination); permit != nil; permit = f.admitBy(f.worker, destination) {
+				defer permit.Cancel()
+				count++
+			}
+			expect.Equal(t, count, want)
+		})
 	}
-	f.observe(0, record.Delivered, false)
-	expect.Equal(t, f.admit(shop).Action, flowcontrol.Send)
 }
 
-func TestThreeProbesAMinuteIncludeTheNewestEvent(t *testing.T) {
-	f := newFixture(t)
-	f.fail(20, time.Minute)
-	held := f.hold("shop", 20)
-	keys, delays := f.release()
-	expect.Equal(t, delays, []time.Duration{0, 20 * time.Second, 40 * time.Second})
-	expect.Equal(t, slices.Contains(keys, held[19]), true)
-	f.advance(time.Minute)
-	_, delays = f.release()
-	expect.Equal(t, delays, []time.Duration{0, 20 * time.Second, 40 * time.Second})
+func TestAWorkerThatWindsDownKeepsAConcurrencyUntilTheLastAnswer(t *testing.T) {
+	run(t, func(t *testing.T, f *fixture) {
+		permit := f.admitBy(f.worker, "function")
+		expect.NoError(t, permit.Await(t.Context()))
+		close(f.windingDown)
+		time.Sleep(3 * record.Lease)
+		other := f.newWorker()
+		expect.Equal(t, f.admitBy(other, "function") == nil, true)
+		permit.Cancel()
+		f.tasks.Wait()
+		f.admitBy(other, "function").Cancel()
+		other.tasks.Wait()
+	})
 }
 
-func TestSlowness(t *testing.T) {
-	overrun := func(f *fixture, gap time.Duration) flowcontrol.Action {
-		for range 3 {
-			f.advance(gap)
-			f.ObserveOverrun(t.Context(), "shop")
+func TestRetryAfterHoldsTheDestinationForFiveMinutesAtMost(t *testing.T) {
+	for asked, want := range map[time.Duration]time.Duration{20 * time.Second: 20 * time.Second, time.Hour: 5 * time.Minute} {
+		run(t, func(t *testing.T, f *fixture) {
+			busy := outcome(record.Transient)
+			busy.RetryAfter = asked
+			f.try(flowcontrol.Observation{DeliveryResult: busy, Overload: record.TooManyRequests, RecordKey: keyOf(0)})
+			time.Sleep(want - time.Millisecond)
+			expect.Equal(t, f.admits(), false)
+			time.Sleep(time.Millisecond)
+			expect.Equal(t, f.admits(), true)
+		})
+	}
+}
+
+func TestADestinationIsOpenAgainOnceItsWindowIsFull(t *testing.T) {
+	run(t, func(t *testing.T, f *fixture) {
+		f.try(flowcontrol.Observation{DeliveryResult: outcome(record.Transient), Overload: record.TooManyRequests, RecordKey: keyOf(0)})
+		successes := 0
+		for ; f.state().Throttled; successes++ {
+			f.tryNew(0, record.Delivered)
 		}
-		return f.admit(shop).Action
-	}
-	expect.Equal(t, overrun(newFixture(t), 31*time.Second), flowcontrol.Send)
-
-	f := newFixture(t)
-	expect.Equal(t, overrun(f, 30*time.Second), flowcontrol.Divert)
-	for id := range 50 {
-		expect.Equal(t, f.state().IsSlow(), true)
-		f.observe(id, record.Delivered, true)
-	}
-	f.advance(5 * time.Minute)
-	f.observe(0, record.Delivered, true)
-	expect.Equal(t, f.state().IsSlow(), false)
-}
-
-func TestInstancesShareARateAndTakeNoSlotOverASecondAway(t *testing.T) {
-	f := newFixture(t)
-	rated := record.Delivery{Destination: "rated"}
-	first := f.admit(rated)
-	expect.Equal(t, first.Action, flowcontrol.Send)
-	f.Controller = f.instance()
-	expect.Equal(t, f.admit(rated).Slot.Sub(first.Slot), 500*time.Millisecond)
-	expect.Equal(t, f.admit(rated), flowcontrol.Decision{Action: flowcontrol.Postpone})
-	f.advance(500 * time.Millisecond)
-	expect.Equal(t, f.admit(rated).Slot.Sub(first.Slot), time.Second)
-}
-
-func TestReleasesSlowDownWhileEarlierOnesLag(t *testing.T) {
-	for lag, want := range map[time.Duration]time.Duration{time.Second: 500 * time.Millisecond, time.Minute: 2 * time.Second} {
-		f := newFixture(t)
-		f.hold("rated", 2)
-		f.admit(record.Delivery{Destination: "rated", HeldSince: f.now.Add(-time.Hour), Due: f.now.Add(-lag)})
-		f.advance(10 * time.Second)
-		_, err := f.Release(t.Context(), "rated", f, time.Minute)
-		expect.NoError(t, err)
-		expect.Equal(t, (f.sent[1].Delay - f.sent[0].Delay).Abs(), want)
-	}
+		expect.Equal(t, successes, 49)
+	})
 }
 
 func TestRampDoublesEachMinute(t *testing.T) {
 	for minutes, want := range []time.Duration{100 * time.Millisecond, 50 * time.Millisecond, 25 * time.Millisecond} {
-		f := newFixture(t)
-		expect.NoError(t, f.Pause(t.Context(), "shop"))
-		f.hold("shop", 3)
-		keys, _ := f.release()
-		expect.Equal(t, keys, nil)
-		wasHeld, err := f.Resume(t.Context(), "shop")
-		expect.NoError(t, err)
-		expect.Equal(t, wasHeld, true)
-		f.advance(time.Duration(minutes)*time.Minute + 5*time.Second)
-		_, delays := f.release()
-		expect.Equal(t, delays, []time.Duration{0, want, 2 * want})
+		run(t, func(t *testing.T, f *fixture) {
+			expect.NoError(t, f.Pause(t.Context(), "shop"))
+			f.hold("shop", 3)
+			f.sweep(time.Minute)
+			expect.Equal(t, f.sent, nil)
+			wasHeld, err := f.Resume(t.Context(), "shop")
+			expect.NoError(t, err)
+			expect.Equal(t, wasHeld, true)
+			time.Sleep(time.Duration(minutes) * time.Minute)
+			f.sweep(time.Minute)
+			expect.Equal(t, f.sentAt[2].Sub(f.sentAt[0]), 2*want)
+		})
 	}
 }
 
-func TestBacklogOfARemovedDestinationIsReleased(t *testing.T) {
-	f := newFixture(t)
-	expect.NoError(t, f.Pause(t.Context(), "shop"))
-	held := f.hold("shop", 2)
-	keys, _ := f.release()
-	expect.Equal(t, keys, nil)
-	delete(f.config.Destinations, "shop")
-	f.Controller = f.instance()
-	keys, _ = f.release()
-	expect.Equal(t, keys, sorted(held))
-	keys, _ = f.release()
-	expect.Equal(t, keys, nil)
-}
-
-func TestMain(m *testing.M) {
-	fake.StartCompressor()
-	m.Run()
+func TestBacklogOfARemovedDestinationIsServed(t *testing.T) {
+	run(t, func(t *testing.T, f *fixture) {
+		expect.NoError(t, f.Pause(t.Context(), "shop"))
+		f.hold("shop", 2)
+		f.sweep(time.Minute)
+		expect.Equal(t, len(f.sent), 0)
+		delete(f.config.Destinations, "shop")
+		f.worker = f.newWorker()
+		for range 2 {
+			f.sweep(time.Minute)
+			expect.Equal(t, len(f.sent), 2)
+		}
+	})
 }

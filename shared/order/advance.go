@@ -23,7 +23,7 @@ func (l *Lines) Advance(ctx context.Context, key string) (_ Line, moved bool, er
 	if err != nil {
 		return Line{}, false, err
 	}
-	line, err = l.update(ctx, line, key, func(line Line) (bool, error) {
+	line, err = l.update(ctx, line, spreadBy(key), func(line Line) (bool, error) {
 		found, err := l.clearFront(ctx, line)
 		moved = moved || found.moved
 		return found.moved, err
@@ -42,7 +42,7 @@ func (l *Lines) Check(ctx context.Context, key string) (_ record.Message, send b
 		return record.Message{}, false, nil
 	}
 	var found front
-	line, err = l.update(ctx, line, key, func(line Line) (bool, error) {
+	line, err = l.update(ctx, line, spreadBy(key), func(line Line) (bool, error) {
 		found, err = l.clearFront(ctx, line)
 		line.state().Checks++
 		line.doc.List(store.Lines, l.now().Add(line.state().checkStep()))

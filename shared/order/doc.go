@@ -13,7 +13,9 @@
 //  3. Take the turn, once flow control lets the delivery go. The turn is a 60-second lease for one attempt, and confirm
 //     runs inside it. Between attempts it is free, so an earlier straggler can pass an event that is retrying.
 //  4. Release. After the outcome is stored, process frees the turn, and removes the entry if the delivery is over.
-//     It handles the next in line itself during the invocation's first second, and sends it a message after that.
+//     It starts a job for the next in line, or sends that a message if the worker is winding down.
+//     A turn names the 20 entries behind it. For 4 seconds it is passed down that run with no write, so a burst of
+//     joins cannot starve deliveries. Each of those events reads the line, and goes only if it is still first.
 //  5. Advance. Whoever finds that an event no longer needs its place reads the records at the front, removes their entries,
 //     and wakes the first that is left. Sweep does so for a line that has not moved for a minute, at steps that double to 15 minutes.
 //
@@ -23,7 +25,7 @@
 //   - Receive fails after it joins: the record exists, so sweep's check of the line wakes it.
 //   - A message is repeated: the turn has a token, which the second job cannot share.
 //   - A wake-up is lost or early: a parked delivery acts on any message, and sweep sends another.
-//   - Process crashes with the turn: the turn outlasts the function. The next reader learns the outcome from the record.
+//   - Process crashes with the turn: the turn outlasts the attempt. The next reader learns the outcomes from the records of the run.
 //   - A redrive races with the removal of its old entry: every join writes the line and marks the entry. A release removes
 //     only the entry that it took, and advance reads records between its read and its write of the line.
 //   - An event is discarded, filtered out or expired: its record no longer needs a place, so advance removes it.
@@ -46,7 +48,7 @@
 //
 // # Pages
 //
-// A line keeps at most 100 entries in its own item. The last 50 then move to a page, which never changes. A page is merged
+// A line keeps about 100 entries in its own item. Past that, the last 50 move to a page, which never changes. A page is merged
 // back when its first entry is next, so an event costs the same number of calls however many wait.
 // An event in a page can get a second entry, which is removed like any that is not needed.
 package order

@@ -45,7 +45,13 @@ type state struct {
 }
 
 // Line is a line as it was last read or written. Its copies share their state, so it is not for concurrent use.
-type Line struct{ doc *store.Document[state] }
+type Line struct {
+	doc *store.Document[state]
+	// passed is the turn with which ReadPassed read it, or nil.
+	passed *Turn
+	// pagesRead spares a write that is tried again the reads of pages.
+	pagesRead map[string][]entry
+}
 
 func (l Line) state() *state { return &l.doc.Value }
 

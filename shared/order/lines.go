@@ -38,7 +38,7 @@ func New(records *store.Store, now func() time.Time) *Lines {
 // Read reads a line consistently. One that does not exist is empty.
 func (l *Lines) Read(ctx context.Context, key string) (Line, error) {
 	doc, err := store.ReadDocument[state](ctx, l.records, key)
-	return Line{doc}, err
+	return Line{doc: doc, pagesRead: map[string][]entry{}}, err
 }
 
 // Joiner is a recorded event with its place.
@@ -54,7 +54,7 @@ func (l *Lines) Join(ctx context.Context, source string, retention time.Duration
 	if err != nil {
 		return Line{}, err
 	}
-	return l.update(ctx, line, joiners[0].RecordKey, func(line Line) (bool, error) {
+	return l.update(ctx, line, spreadBy(joiners[0].RecordKey), func(line Line) (bool, error) {
 		s := line.state()
 		lengthBefore := line.Length()
 		s.Source = source
@@ -65,13 +65,26 @@ func (l *Lines) Join(ctx context.Context, source string, retention time.Duration
 		if line.Length() > max(MaxLength, lengthBefore) {
 			return false, ErrFull
 		}
-		return true, nil
+		return true, l.spillPages(ctx, line, maxHead)
 	})
 }
 
-// update stores what change makes of the line, if change says so. If another writer came first, it reads the line again
-// and starts over. The writer's name spreads the pauses of those that collide.
-func (l *Lines) update(ctx context.Context, line Line, writer string, change func(Line) (save bool, err error)) (Line, error) {
+// backoff gives the pause after so many earlier tries.
+type backoff func(tries int) time.Duration
+
+// spreadBy is for writers that may be many. The writer's name spreads the pauses of those that collide.
+func spreadBy(writer string) backoff {
+	return func(tries int) time.Duration {
+		jitter := time.Duration(crc32.ChecksumIEEE(fmt.Append(nil, writer, tries))) % pauseStep
+		return time.Duration(min(tries, maxPauseSteps)) * jitter
+	}
+}
+
+// atOnce is for the one event that is first in line. All others wait for it, so it does not yield to those that join.
+func atOnce(int) time.Duration { return 0 }
+
+// update stores what change makes of the line, if change says so. If another writer came first, it reads the line again and starts over.
+func (l *Lines) update(ctx context.Context, line Line, pause backoff, change func(Line) (save bool, err error)) (Line, error) {
 	for try := range maxTries {
 		save, err := change(line)
 		if err == nil && save {
@@ -80,12 +93,13 @@ func (l *Lines) update(ctx context.Context, line Line, writer string, change fun
 		if !errors.Is(err, store.ErrChanged) {
 			return line, err
 		}
-		jitter := time.Duration(crc32.ChecksumIEEE(fmt.Append(nil, writer, try))) % pauseStep
-		time.Sleep(time.Duration(min(try, maxPauseSteps)) * jitter)
+		time.Sleep(pause(try))
+		pagesRead := line.pagesRead
 		line, err = l.Read(ctx, line.Key())
 		if err != nil {
 			return Line{}, err
 		}
+		line.pagesRead = pagesRead
 	}
 	return Line{}, errBusy
 }
@@ -94,7 +108,7 @@ func (l *Lines) write(ctx context.Context, line Line) error {
 	if err := l.mergePages(ctx, line); err != nil {
 		return err
 	}
-	if err := l.spillPages(ctx, line); err != nil {
+	if err := l.spillPages(ctx, line, 2*maxHead); err != nil {
 		return err
 	}
 	l.scheduleCheck(line)

@@ -13,7 +13,9 @@ import (
 
 const (
 	pageSize = 50
-	maxHead  = 2 * pageSize
+	// A join moves entries out of a head that is longer than maxHead. Other writes do so only past
+	// twice that, because one that takes longer than a join would keep losing to a burst of them.
+	maxHead = 2 * pageSize
 	// MaxLength keeps a line's notes of its pages within the size of an item.
 	MaxLength = 100_000
 	// pageLife also rids the table of a page whose line was never written.
@@ -41,12 +43,11 @@ func (l *Lines) mergePages(ctx context.Context, line Line) error {
 		if len(s.Head) > 0 && s.Head[0].compare(next.First) < 0 {
 			return nil
 		}
-		// A page that has expired reads as empty. Its events join again at their daily check.
-		stored, err := store.ReadDocument[page](ctx, l.records, pageKey(line, next.Name))
+		entries, err := l.readPage(ctx, line, next.Name)
 		if err != nil {
 			return err
 		}
-		for _, e := range stored.Value.Entries {
+		for _, e := range entries {
 			s.insert(e)
 		}
 		s.Pages = slices.DeleteFunc(s.Pages, func(note pageNote) bool { return note == next })
@@ -54,10 +55,23 @@ func (l *Lines) mergePages(ctx context.Context, line Line) error {
 	return nil
 }
 
+// readPage gives no entries for a page that has expired. Its events join again at their daily check.
+func (l *Lines) readPage(ctx context.Context, line Line, name string) ([]entry, error) {
+	if entries, ok := line.pagesRead[name]; ok {
+		return entries, nil
+	}
+	stored, err := store.ReadDocument[page](ctx, l.records, pageKey(line, name))
+	if err != nil {
+		return nil, err
+	}
+	line.pagesRead[name] = stored.Value.Entries
+	return stored.Value.Entries, nil
+}
+
 // spillPages moves the end of a long head into pages, which are stored before the line that names them.
-func (l *Lines) spillPages(ctx context.Context, line Line) error {
+func (l *Lines) spillPages(ctx context.Context, line Line, longestHead int) error {
 	s := line.state()
-	for len(s.Head) > maxHead {
+	for len(s.Head) > longestHead {
 		cut := len(s.Head) - pageSize
 		entries := s.Head[cut:]
 		sum := sha256.Sum256(fmt.Append(nil, entries))

@@ -3,21 +3,17 @@ package process
 import (
 	"context"
 	"slices"
-	"time"
 
 	"postern/shared/flowcontrol"
 	"postern/shared/record"
 )
 
-// postponedReceives is how often a message comes back for a slot under a rate, before its event joins the backlog.
-const postponedReceives = 4
-
 // admission is what became of the deliveries that were ready.
 type admission struct {
 	going []outgoing
-	// held names the destinations in whose backlog the event was put.
-	held []string
-	// skipped names those for which it is late, and that are not to get it.
+	// entries are those that the event was given in backlogs.
+	entries []flowcontrol.Entry
+	// skipped names the destinations for which it is late, and that are not to get it.
 	skipped []string
 	// changed means that the record must be stored, even if nothing is attempted.
 	changed bool
@@ -25,45 +21,43 @@ type admission struct {
 
 // outgoing is a delivery that is to be attempted now.
 type outgoing struct {
-	destination string
-	// slot is when a rate lets it be sent, or zero.
-	slot time.Time
+	*flowcontrol.Permit
 	// first means that the destination has not been asked about this event before.
-	first bool
+	first     bool
+	metOutage bool
 	// late means that the destination has a later event with the same orderKey.
 	late     bool
 	orderKey string
 }
 
-func (a admission) destinations() []string {
+func (a *admission) destinations() []string {
 	names := make([]string, len(a.going))
 	for i, d := range a.going {
-		names[i] = d.destination
+		names[i] = d.Destination
 	}
 	return names
 }
 
 // allEndIn gives every admitted delivery the result of a step that failed before any was sent.
-func (a admission) allEndIn(result record.Result) []record.DeliveryResult {
+func (a *admission) allEndIn(result record.Result) []record.DeliveryResult {
 	results := make([]record.DeliveryResult, len(a.going))
 	for i, d := range a.going {
-		results[i] = record.DeliveryResult{Destination: d.destination, Result: result}
+		results[i] = record.DeliveryResult{Destination: d.Destination, Result: result, Probe: d.IsProbe}
 	}
 	return results
 }
 
-// admit decides on each of the job's deliveries that is ready, and makes those wait that may not go.
+// admit decides on each delivery that is ready, and makes those wait that may not go.
 // It asks their lines first, so that one which is behind uses up no probe and none of a rate.
-func (j *job) admit(ctx context.Context, r *record.Record) (admission, error) {
-	var result admission
+func (j *job) admit(ctx context.Context, r *record.Record, result *admission) error {
 	var candidates []standing
 	for _, d := range r.Outstanding.Deliveries {
-		if !j.isOwn(d.Destination) || !d.Ready(j.Now()) {
+		if !j.isReady(d) {
 			continue
 		}
 		inLine, err := j.stand(ctx, r, d)
 		if err != nil {
-			return admission{}, err
+			return err
 		}
 		result.changed = result.changed || inLine.changed
 		if inLine.mayGo {
@@ -71,77 +65,95 @@ func (j *job) admit(ctx context.Context, r *record.Record) (admission, error) {
 		}
 	}
 	for _, inLine := range candidates {
-		if err := j.admitOne(ctx, r, inLine, &result); err != nil {
-			return admission{}, err
+		if err := j.admitOne(ctx, r, inLine, result); err != nil {
+			return err
 		}
 	}
-	return result, nil
+	if j.permit != nil && !slices.Contains(result.destinations(), j.permit.Destination) {
+		j.permit.Cancel()
+	}
+	return nil
 }
 
 // admitOne asks flow control about a delivery that its line lets go.
 func (j *job) admitOne(ctx context.Context, r *record.Record, inLine standing, result *admission) error {
 	d := inLine.delivery
-	decision, err := j.decide(ctx, d)
+	permit, err := j.permitFor(ctx, d)
 	if err != nil {
 		return err
 	}
-	if decision.Outage {
+	isTripped := j.gate.IsTripped(d.Destination)
+	if isTripped {
 		r.NoteOutage(d.Destination)
 	}
-	// The entry goes before the record that relies on it.
-	if decision.Action == flowcontrol.Hold || decision.Action == flowcontrol.Probe {
-		if err := j.Records.AddToBacklog(ctx, d.Destination, r); err != nil {
-			return err
-		}
+	if permit == nil {
+		return j.hold(ctx, r, d, result)
 	}
-	switch decision.Action {
-	case flowcontrol.Divert:
-		j.divert(ctx, r, d)
-	case flowcontrol.Postpone:
-		r.Postpone(d.Destination, j.Now(), 2*time.Second<<j.receives)
-	case flowcontrol.Hold:
-		r.Hold(d.Destination, j.Now())
-		result.held = append(result.held, d.Destination)
-		result.changed = true
-	case flowcontrol.Probe, flowcontrol.Send:
-		if mayGo, err := j.takeTurn(ctx, r, inLine, result); !mayGo {
-			return err
-		}
-		if decision.Action == flowcontrol.Probe {
-			r.MarkProbe(d.Destination)
-		}
-		result.going = append(result.going, outgoing{
-			destination: d.Destination,
-			slot:        decision.Slot,
-			first:       !d.Attempted(),
-			late:        j.turns[inLine.place.Line].IsLate(),
-		})
+	mayGo, err := j.takeTurn(ctx, r, inLine, result)
+	if !mayGo {
+		permit.Cancel()
+		return err
+	}
+	result.going = append(result.going, outgoing{
+		Permit:    permit,
+		first:     !d.Attempted(),
+		metOutage: d.MetOutage || isTripped,
+		late:      j.lines.turns[inLine.place.Line].IsLate(),
+	})
+	// A probe that fails is held.
+	if permit.IsProbe && d.Waits != record.InBacklog {
+		return j.addEntry(ctx, r, d, result)
 	}
 	return nil
 }
 
-func (j *job) decide(ctx context.Context, d record.Delivery) (flowcontrol.Decision, error) {
-	if d.RunsAlone() && !j.message.Alone {
-		return flowcontrol.Decision{Action: flowcontrol.Divert}, nil
+// permitFor gives nil for a delivery that must be held.
+func (j *job) permitFor(ctx context.Context, d record.Delivery) (*flowcontrol.Permit, error) {
+	switch {
+	// The backlog gathers suspects in one worker.
+	case companyOf(d) < j.seat.company:
+		return nil, nil
+	case !j.hasPermitFor(d.Destination):
+		return j.gate.Admit(ctx, j.message.Key, d)
+	case j.permit.IsValid():
+		return j.permit, nil
 	}
-	decision, err := j.Flow.Admit(ctx, d, j.onSlowQueue)
-	if decision.Action == flowcontrol.Postpone && j.receives >= postponedReceives {
-		decision.Action = flowcontrol.Hold
-	}
-	return decision, err
+	return nil, nil
 }
 
-// divert hands a delivery to the slow queue. If that fails the delivery stays this job's, and the others still go.
-func (j *job) divert(ctx context.Context, r *record.Record, d record.Delivery) {
-	if err := j.SlowQueue.Send(ctx, r.SlowWakeUp(d)); err != nil {
-		j.logFailure(ctx, err)
-		return
+// hold has a delivery wait in its backlog. The entry goes before the record that relies on it.
+func (j *job) hold(ctx context.Context, r *record.Record, d record.Delivery, result *admission) error {
+	if isHeldAlready := !d.Ready(j.Now()); isHeldAlready {
+		return nil
 	}
-	j.diverted = append(j.diverted, d.Destination)
+	r.Hold(d.Destination, j.Now())
+	result.changed = true
+	return j.addEntry(ctx, r, d, result)
 }
 
-// isOwn reports whether the delivery to the destination is this job's to attempt and to wait for.
-func (j *job) isOwn(destination string) bool {
-	inScope := j.message.Destination == "" || j.message.Destination == destination
-	return inScope && !slices.Contains(j.diverted, destination)
+func (j *job) addEntry(ctx context.Context, r *record.Record, d record.Delivery, result *admission) error {
+	entry, err := j.gate.Hold(ctx, d.Destination, r)
+	result.entries = append(result.entries, entry)
+	return err
+}
+
+// attend sees to the backlogs of an event that has been stored, without keeping its other deliveries waiting.
+func (j *job) attend(admitted *admission) {
+	fields := j.messageFields()
+	for _, entry := range admitted.entries {
+		j.Go(func(ctx context.Context) {
+			if err := j.gate.Attend(ctx, entry); err != nil {
+				j.Log.Error(ctx, "message failed", err, fields...)
+			}
+		})
+	}
+}
+
+// cancelUnused gives back the permits of deliveries that were not sent. A dispatcher's may serve for the job's next try.
+func (j *job) cancelUnused(admitted *admission) {
+	for _, d := range admitted.going {
+		if d.Permit != j.permit {
+			d.Cancel()
+		}
+	}
 }

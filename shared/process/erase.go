@@ -10,7 +10,7 @@ import (
 
 // replaceErased stores a finished record without its request, in the one write that finishes it.
 func (j *job) replaceErased(ctx context.Context, r *record.Record) error {
-	payload, err := j.load(ctx, r)
+	payload, err := j.loadRequest(ctx, r)
 	if err != nil && !store.IsRequestLost(err) {
 		return err
 	}

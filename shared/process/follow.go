@@ -1,6 +1,7 @@
 package process
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -9,122 +10,146 @@ import (
 	"postern/shared/record"
 )
 
-// followFor is how long into an invocation a job goes on with the next event of its line. A trip
-// through the queue for each would halve one key's rate, and going on for longer would delay other keys.
-const followFor = time.Second
-
-// ordering is what a job must know to leave its event's lines.
-type ordering struct {
-	// lines names those in which the record may have an entry, and turns holds the job's turns in them.
-	lines []string
+// ownLines is what a job must know to leave its event's lines.
+type ownLines struct {
+	// keys names those in which the record may have an entry, and turns holds the job's turns in them.
+	keys  []string
 	turns map[string]order.Turn
-	// handedLine is a follower's line, as the job before it left that.
-	handedLine *order.Line
-	// stored is the record as last read or written. It is nil before that, and empty if there is none.
-	stored *record.Record
+	// passed holds the turns that the jobs before this one passed to it, until it takes them.
+	passed map[string]order.Turn
 	// delivered holds the event's id for each destination that has taken it from this job.
 	delivered map[string]string
 }
 
-func newOrdering() ordering {
-	return ordering{turns: map[string]order.Turn{}, delivered: map[string]string{}}
+func newOwnLines(keys []string) ownLines {
+	return ownLines{keys: slices.Clone(keys), turns: map[string]order.Turn{}, passed: map[string]order.Turn{}, delivered: map[string]string{}}
+}
+
+func (l *ownLines) note(keys ...string) {
+	for _, key := range keys {
+		if !slices.Contains(l.keys, key) {
+			l.keys = append(l.keys, key)
+		}
+	}
+}
+
+func (l *ownLines) hasTurnFor(destination string) bool {
+	for key := range l.turns {
+		if order.DestinationOf(key) == destination {
+			return true
+		}
+	}
+	return false
+}
+
+// earliestLease is when the first of an attempt's leases began: that on its deliveries, or a turn.
+func (l *ownLines) earliestLease(first time.Time) time.Time {
+	for _, turn := range l.turns {
+		if taken := turn.Taken(); taken.Before(first) {
+			first = taken
+		}
+	}
+	return first
 }
 
 // freesALine reports whether storing the record would let other events go, as when a filter has ruled a destination out.
 func (j *job) freesALine(r *record.Record) bool {
-	return slices.ContainsFunc(j.lines, func(line string) bool {
+	return slices.ContainsFunc(j.lines.keys, func(line string) bool {
 		destination := order.DestinationOf(line)
 		return j.stored.NeedsPlace(destination, line) && !r.NeedsPlace(destination, line)
 	})
 }
 
-// noteLines remembers lines in which the record may have an entry.
-func (j *job) noteLines(keys ...string) {
-	for _, key := range keys {
-		if !slices.Contains(j.lines, key) {
-			j.lines = append(j.lines, key)
-		}
-	}
-}
+// leaveLines frees the job's turns, moves its lines on, and has their first events handled.
+func (j *job) leaveLines(ctx context.Context) { j.leave(ctx, j.lines.keys) }
 
-// noteStored remembers the record as the table has it. An entry may be removed only on the strength of that.
-func (j *job) noteStored(r *record.Record) {
-	j.stored = new(r.Clone())
-	j.noteLines(r.Lines()...)
-}
-
-// runWithFollowers runs the job, and then the events that were waiting for it.
-func (j *job) runWithFollowers(ctx context.Context) fate {
-	result := j.run(ctx)
-	for next := j.leaveLines(ctx); next != nil; next = next.leaveLines(ctx) {
-		if next.run(ctx) == keep {
-			next.wake(ctx, next.message)
-		}
-	}
-	return result
-}
-
-// leaveLines frees the job's turns, moves its lines on, and wakes their first events. It may return a job for one of those instead.
-func (j *job) leaveLines(ctx context.Context) (follower *job) {
-	mayFollow := !j.onSlowQueue && j.Now().Sub(j.batch.start) < followFor
-	for _, key := range j.lines {
-		line, message, ok := j.leaveLine(ctx, key)
-		switch {
-		case !ok:
-		case follower != nil && follower.message.Key == message.Key:
-			follower.message.Lines = append(follower.message.Lines, key)
-		case follower == nil && mayFollow:
-			follower = j.batch.newJob(j.Processor, j.position)
-			follower.isFollower = true
-			follower.message = message
-			follower.handedLine = &line
-		default:
-			j.wake(ctx, message)
-		}
-	}
-	return follower
-}
-
-// leaveFinishedLines lets the next events go where a destination has answered, while another still has not.
-func (j *job) leaveFinishedLines(ctx context.Context, report record.Report) {
-	for _, key := range j.lines {
-		_, hasTurn := j.turns[key]
+// leaveAnsweredLines lets the next events go where a destination has answered, while another still has not.
+func (j *job) leaveAnsweredLines(ctx context.Context, report record.Report) {
+	j.leave(ctx, slices.DeleteFunc(slices.Clone(j.lines.keys), func(key string) bool {
+		_, hasTurn := j.lines.turns[key]
 		answered := slices.ContainsFunc(report.Deliveries, func(d record.DeliveryResult) bool { return d.Destination == order.DestinationOf(key) })
-		if !hasTurn || !answered {
-			continue
+		return !hasTurn || !answered
+	}))
+}
+
+func (j *job) leave(ctx context.Context, keys []string) {
+	mayFollow := j.shift.Err() == nil
+	// An event that is first in several lines gets one job.
+	var followers []*job
+	followerFor := func(recordKey, lineKey string) *job {
+		i := slices.IndexFunc(followers, func(f *job) bool { return f.message.Key == recordKey })
+		if i < 0 {
+			i = len(followers)
+			followers = append(followers, j.newJob(record.WakeUpOf(j.source(), recordKey)))
 		}
-		if _, message, ok := j.leaveLine(ctx, key); ok {
-			j.wake(ctx, message)
+		followers[i].message.Lines = append(followers[i].message.Lines, lineKey)
+		followers[i].lines.note(lineKey)
+		return followers[i]
+	}
+	for _, key := range keys {
+		turn, hasTurn := j.lines.giveUpTurn(key)
+		outcome := j.outcomeIn(key)
+		if passed, ok := turn.Pass(outcome, j.Now()); ok && mayFollow {
+			followerFor(passed.RecordKey(), key).lines.passed[key] = passed
+		} else if first, ok := j.moveOn(ctx, key, turn, hasTurn, outcome); ok {
+			followerFor(first.Key, key).message.Source = first.Source
+		}
+	}
+	for _, follower := range followers {
+		if mayFollow {
+			j.startJob(follower.follow)
+		} else {
+			_ = j.logIfFailed(ctx, j.Queue.Send(ctx, follower.message)) // sweep sees to the line
 		}
 	}
 }
 
-// leaveLine returns the message for the line's first event, if that is this job's to send. After a failure, sweep sees to the line.
-func (j *job) leaveLine(ctx context.Context, key string) (line order.Line, _ record.Message, ok bool) {
+// follow runs a job whose message has been on no queue. A trip through the queue for each event would halve one key's rate.
+func (j *job) follow(ctx context.Context) {
+	if j.run(ctx) != nil {
+		_ = j.handBack(ctx) // sweep sees to the line
+	}
+}
+
+// source is that of the job's event. A dispatcher's job learns it from the record.
+func (j *job) source() string {
+	if j.stored == nil {
+		return j.message.Source
+	}
+	return cmp.Or(j.stored.Source, j.message.Source)
+}
+
+// giveUpTurn returns the job's turn in a line, whether or not it has used that.
+func (l *ownLines) giveUpTurn(key string) (turn order.Turn, hasTurn bool) {
+	turn, hasTurn = l.turns[key]
+	if !hasTurn {
+		turn, hasTurn = l.passed[key]
+	}
+	delete(l.turns, key)
+	delete(l.passed, key)
+	return turn, hasTurn
+}
+
+func (j *job) outcomeIn(key string) order.Outcome {
+	if j.stored == nil {
+		return order.Outcome{}
+	}
 	destination := order.DestinationOf(key)
-	over := j.stored != nil && !j.stored.NeedsPlace(destination, key)
+	return order.Outcome{DeliveredID: j.lines.delivered[destination], ReceivedAt: j.stored.ReceivedAt, Over: !j.stored.NeedsPlace(destination, key)}
+}
+
+// moveOn returns the message for the line's first event, if that is this job's to wake. After a failure, sweep sees to the line.
+func (j *job) moveOn(ctx context.Context, key string, turn order.Turn, hasTurn bool, outcome order.Outcome) (_ record.Message, ok bool) {
+	var line order.Line
 	var wake bool
 	var err error
-	if turn, hasTurn := j.turns[key]; hasTurn {
-		delete(j.turns, key)
-		outcome := order.Outcome{DeliveredID: j.delivered[destination], ReceivedAt: j.stored.ReceivedAt, Over: over}
+	if hasTurn {
 		line, wake, err = j.Lines.Release(ctx, key, turn, outcome)
-	} else if over {
+	} else if outcome.Over {
 		line, wake, err = j.Lines.Advance(ctx, key)
 	}
-	if err != nil {
-		j.logFailure(ctx, err)
-		return line, record.Message{}, false
+	if j.logIfFailed(ctx, err) != nil || !wake {
+		return record.Message{}, false
 	}
-	if !wake {
-		return line, record.Message{}, false
-	}
-	message, ok := line.WakeUp(j.Now())
-	return line, message, ok
-}
-
-func (j *job) wake(ctx context.Context, message record.Message) {
-	if err := j.Queue.Send(ctx, message); err != nil {
-		j.logFailure(ctx, err)
-	}
+	return line.WakeUp(j.Now())
 }

@@ -3,167 +3,139 @@ package process
 import (
 	"context"
 	"errors"
+	"hash/crc32"
 	"time"
 
-	"postern/shared/event"
+	"postern/shared/flowcontrol"
 	"postern/shared/record"
 	"postern/shared/store"
 )
 
-// fate is what becomes of a message.
-type fate int
+// crashSpread is the time over which the victims of one crash are retried, since one of them may have caused it.
+const crashSpread = 10 * time.Second
 
-const (
-	undecided fate = iota
-	// keep reports the message as failed, so it comes back.
-	keep
-	drop
+// The ways in which a job ends unfinished, though nothing has failed.
+var (
+	// errNotNow means that another try is likely to work in a moment.
+	errNotNow = errors.New("the event cannot be handled here and now")
+	// errKeepMessage means that the message may yet be needed.
+	errKeepMessage = errors.New("the message must come back")
 )
 
-// job is one message being handled.
+// job is one event being handled.
 type job struct {
-	*Processor
-	batch    *batch
-	position int
+	*worker
+	message record.Message
+	// cameBack means that the message has been received before.
+	cameBack bool
+	// permit is set if a dispatcher started the job, and lets one delivery leave its backlog.
+	permit *flowcontrol.Permit
+	seat   *seat
 
-	message            record.Message
-	messageID, receipt string
-	receives           int
-	onSlowQueue        bool
-	// isFollower means that the job before it in line made its message, which has been on no queue.
-	isFollower bool
-
-	// payload is the request, once it is loaded, and payloadOf its time of receipt: an id can be used again after retention.
-	payload   *record.Payload
-	payloadOf time.Time
-	// diverted names the destinations whose deliveries this job has sent to the slow queue.
-	diverted []string
+	// stored is the record as last read or written. It is nil before that, and empty if there is none.
+	stored  *record.Record
+	request loadedRequest
+	lines   ownLines
 	// noticed is the attempt whose death this job has announced, or zero.
 	noticed int
-	fate    fate
-
-	ordering
 }
 
-func (j *job) run(ctx context.Context) fate {
-	j.noteLines(j.message.Lines...)
-	var result fate
-	err := store.Retry(func() (err error) {
-		result, err = j.step(ctx)
+func (w *worker) newJob(message record.Message) *job {
+	return &job{worker: w, message: message, lines: newOwnLines(message.Lines)}
+}
+
+// run logs its own failures.
+func (j *job) run(ctx context.Context) error {
+	err := store.Retry(func() error { return j.step(ctx) })
+	j.leaveSeat(ctx)
+	j.leaveLines(ctx)
+	switch {
+	case errors.Is(err, store.ErrChanged):
+		return errNotNow
+	case errors.Is(err, errNotNow), errors.Is(err, errKeepMessage):
 		return err
-	})
-	if errors.Is(err, store.ErrChanged) {
-		err = j.comeBack(ctx, j.spread())
-		result = keep
 	}
-	if err != nil {
-		j.logFailure(ctx, err)
-		return keep
-	}
-	return result
+	return j.logIfFailed(ctx, err)
 }
 
-// step reads the record and does what its state calls for. It is run again if another writer takes the lease first.
-func (j *job) step(ctx context.Context) (fate, error) {
-	r, err := j.Records.Get(ctx, j.message.Key)
-	if errors.Is(err, store.ErrNotFound) {
-		j.noteStored(&record.Record{})
-		return drop, nil
-	}
+// step reads the record and does what its state calls for. It returns store.ErrChanged to be run again.
+func (j *job) step(ctx context.Context) error {
+	r, err := j.read(ctx)
 	if err != nil {
-		return keep, err
+		return err
 	}
-	j.noteStored(r)
 	if j.message.Announces(r) {
-		// The notice goes out before the death is stored, so it can be back before that too.
-		if r.State == record.Running {
-			return keep, nil
-		}
 		if err := j.redrive(ctx, r); err != nil {
-			return keep, err
+			return err
 		}
 	}
 	if !r.State.Waiting() {
-		return drop, nil
+		return nil
 	}
-	// The victims of one crash come back together, and one of them may have caused it.
 	if report, crashed := r.Crash(j.Now(), j.spread()); crashed {
-		return j.settle(ctx, r, report)
+		return startOver(j.settle(ctx, report))
 	}
 	if j.suspectsRouting(r) {
 		return j.attemptSuspect(ctx, r)
 	}
-	routing, err := j.route(ctx, r)
+	if err := j.takeSeat(ctx, r, j.companyFor(r)); err != nil {
+		return err
+	}
+	givenUp, err := j.route(ctx, r)
 	if err != nil {
 		return j.failBeforeLease(ctx, r, err)
 	}
-	return j.attempt(ctx, r, routing)
+	return j.attempt(ctx, r, givenUp)
+}
+
+// startOver has step run again, unless there is an error.
+func startOver(err error) error {
+	if err != nil {
+		return err
+	}
+	return store.ErrChanged
+}
+
+// read gives an empty record for one that does not exist.
+func (j *job) read(ctx context.Context) (*record.Record, error) {
+	r, err := j.Records.Get(ctx, j.message.Key)
+	if errors.Is(err, store.ErrNotFound) {
+		r = &record.Record{}
+	} else if err != nil {
+		return nil, err
+	}
+	j.noteStored(r)
+	return r, nil
+}
+
+// noteStored remembers the record as the table has it. An entry in a line or a backlog may be removed only on the strength of that.
+func (j *job) noteStored(r *record.Record) {
+	j.stored = new(r.Clone())
+	j.lines.note(r.Lines()...)
 }
 
 // redrive acts on a notice that an operator has moved back from the dead-letter queue.
 func (j *job) redrive(ctx context.Context, r *record.Record) error {
+	// The notice goes out before the death is stored, so it can be back before that too.
+	if r.State == record.Running {
+		return errKeepMessage
+	}
 	if err := r.Redrive(j.Now()); err != nil {
 		return err
 	}
 	return j.replace(ctx, r)
 }
 
-func (j *job) replace(ctx context.Context, r *record.Record) error {
-	err := j.Records.Replace(ctx, r)
-	if err == nil {
-		j.noteStored(r)
-	}
-	return err
+// spread is a wait within crashSpread that differs between events.
+func (j *job) spread() time.Duration {
+	return time.Duration(crc32.ChecksumIEEE([]byte(j.message.Key))) * time.Millisecond % crashSpread
 }
 
-// attempt takes a routed record's ready deliveries down the pipeline.
-func (j *job) attempt(ctx context.Context, r *record.Record, routing routed) (fate, error) {
-	if r.State == record.Dead {
-		return j.finishWithoutAttempt(ctx, r, routing, admission{})
-	}
-	admitted, err := j.admit(ctx, r)
-	if err != nil {
-		return j.failBeforeLease(ctx, r, err)
-	}
-	if len(admitted.going) == 0 {
-		return j.finishWithoutAttempt(ctx, r, routing, admitted)
-	}
-	if j.message.Alone {
-		j.handBackOthers(ctx)
-	}
-	report := record.Report{Attempt: r.Begin(admitted.destinations(), j.Now())}
-	if err := j.replace(ctx, r); err != nil {
-		return keep, err
-	}
-	j.logGivenUp(ctx, r, routing)
-	j.logOrder(ctx, r, admitted)
+// isReady reports whether the job may attempt the delivery, if its line and flow control agree.
+func (j *job) isReady(d record.Delivery) bool {
+	return d.Ready(j.Now()) || d.Waits == record.InBacklog && j.hasPermitFor(d.Destination)
+}
 
-	delivering, cancel := withOutcomeMargin(ctx)
-	defer cancel()
-	payload, err := j.load(delivering, r)
-	if store.IsRequestLost(err) {
-		err = event.Permanent(err)
-	}
-	if err != nil {
-		report.Deliveries = admitted.allEndIn(resultOf(err))
-		return j.settle(ctx, r, report)
-	}
-	e := j.Router.EventOf(r, payload)
-	e.Attempt = report.Attempt
-	source := j.Config.Sources[r.Source]
-	if source.Confirms(r.Type) {
-		report.Confirmation = j.confirm(delivering, source, r, payload)
-		if report.Confirmation.Outcome != record.Confirmed {
-			report.Deliveries = admitted.allEndIn(record.Result{Outcome: record.Skipped})
-			return j.settle(ctx, r, report)
-		}
-		e.Confirmed = report.Confirmation.Object
-	}
-	placements := j.Router.Placements(r, payload)
-	for i, d := range admitted.going {
-		admitted.going[i].orderKey = placementFor(d.destination, placements).Key
-	}
-	report.Deliveries = j.send(delivering, report, admitted.going, e)
-	defer j.observe(ctx, admitted, report)
-	return j.settle(ctx, r, report)
+func (j *job) hasPermitFor(destination string) bool {
+	return j.permit != nil && j.permit.Destination == destination
 }

@@ -28,7 +28,14 @@ func (j *job) messageFields() []slog.Attr {
 }
 
 func (j *job) logFailure(ctx context.Context, err error) {
-	j.Log.Error(ctx, "message failed", err, append(j.messageFields(), slog.String("message", j.messageID))...)
+	j.Log.Error(ctx, "message failed", err, j.messageFields()...)
+}
+
+func (j *job) logIfFailed(ctx context.Context, err error) error {
+	if err != nil {
+		j.logFailure(ctx, err)
+	}
+	return err
 }
 
 // logAttempt writes the attempt's one line.
@@ -78,15 +85,15 @@ func summary(report record.Report) string {
 	return strings.Join(lines, "; ")
 }
 
-func (j *job) logGivenUp(ctx context.Context, r *record.Record, routing routed) {
-	if len(routing.givenUp) > 0 {
-		reasons := telemetry.Text(strings.Join(routing.givenUp, "; "))
-		j.Log.Write(ctx, slog.LevelError, "given up", append(eventFields(r), slog.String("reason", reasons)))
+func (j *job) logGivenUp(ctx context.Context, r *record.Record, givenUp reasons) {
+	if len(givenUp) > 0 {
+		text := telemetry.Text(strings.Join(givenUp, "; "))
+		j.Log.Write(ctx, slog.LevelError, "given up", append(eventFields(r), slog.String("reason", text)))
 	}
 }
 
 // logOrder writes a line for each late delivery. One that is retried is counted at its first attempt.
-func (j *job) logOrder(ctx context.Context, r *record.Record, admitted admission) {
+func (j *job) logOrder(ctx context.Context, r *record.Record, admitted *admission) {
 	write := func(message, destination, metric string) {
 		j.Log.Write(ctx, slog.LevelInfo, message, append(eventFields(r), slog.String("for", destination)), telemetry.Count(metric, "source"))
 	}
@@ -95,20 +102,24 @@ func (j *job) logOrder(ctx context.Context, r *record.Record, admitted admission
 	}
 	for _, d := range admitted.going {
 		if d.late && d.first {
-			write("late", d.destination, "Late")
+			write("late", d.Destination, "Late")
 		}
 	}
 }
 
 // logWithoutAttempt writes the line of a record that was held, or that finished with no destination to try.
-func (j *job) logWithoutAttempt(ctx context.Context, r *record.Record, admitted admission) {
-	if len(admitted.held) > 0 {
-		j.Log.Write(ctx, slog.LevelInfo, "held", append(eventFields(r), slog.String("for", strings.Join(admitted.held, ","))))
+func (j *job) logWithoutAttempt(ctx context.Context, r *record.Record, admitted *admission) {
+	var held []string
+	for _, entry := range admitted.entries {
+		held = append(held, entry.Destination)
+	}
+	if len(held) > 0 {
+		j.Log.Write(ctx, slog.LevelInfo, "held", append(eventFields(r), slog.String("for", strings.Join(held, ","))))
 		return
 	}
 	fields := append(eventFields(r), slog.String("type", r.Type))
 	switch {
-	case slices.ContainsFunc(r.Outstanding.Deliveries, func(d record.Delivery) bool { return d.Behind }):
+	case slices.ContainsFunc(r.Outstanding.Deliveries, func(d record.Delivery) bool { return d.Waits == record.InLine }):
 		j.Log.Write(ctx, slog.LevelInfo, "waiting in line", fields)
 	case r.State != record.Ignored:
 		j.Log.Write(ctx, slog.LevelInfo, "no attempt", fields)

@@ -36,7 +36,7 @@ func (j *job) stand(ctx context.Context, r *record.Record, d record.Delivery) (s
 	if err != nil || place.Line == "" {
 		return standing{delivery: d, mayGo: err == nil}, err
 	}
-	j.noteLines(place.Line)
+	j.lines.note(place.Line)
 	s := standing{delivery: d, place: place}
 	s.line, s.changed, err = j.ensureJoined(ctx, r, d, place)
 	if errors.Is(err, order.ErrFull) {
@@ -49,13 +49,13 @@ func (j *job) stand(ctx context.Context, r *record.Record, d record.Delivery) (s
 	}
 	r.TakePlace(d.Destination, place)
 
-	_, hasTurn := j.turns[place.Line]
+	_, hasTurn := j.lines.turns[place.Line]
 	wait := j.orderOf(r, d).WaitAt(place)
 	stragglersUntil := r.OpenedAt().Add(wait)
 	switch now := j.Now(); {
 	case hasTurn:
 		s.mayGo = true
-	case wait > 0 && !d.Behind && now.Before(stragglersUntil):
+	case wait > 0 && d.Waits != record.InLine && now.Before(stragglersUntil):
 		r.Postpone(d.Destination, now, stragglersUntil.Sub(now))
 	case s.line.IsFreeFor(r.Key(), now):
 		s.mayGo = true
@@ -86,7 +86,7 @@ func (j *job) waitInLine(r *record.Record, d record.Delivery, line order.Line) b
 		r.Postpone(d.Destination, j.Now(), ownTurnWait)
 		return false
 	}
-	return r.WaitBehind(d.Destination, j.Now())
+	return r.WaitInLine(d.Destination, j.Now())
 }
 
 // placeOf gives the zero Place for an unordered delivery. One that stands in a line stays there, even if the configuration changes.
@@ -95,7 +95,7 @@ func (j *job) placeOf(ctx context.Context, r *record.Record, d record.Delivery) 
 	if d.Ordered() || !source.Orders(r.Type) {
 		return d.Place, nil
 	}
-	payload, err := j.load(ctx, r)
+	payload, err := j.loadRequest(ctx, r)
 	if err != nil {
 		return record.Place{}, err
 	}
@@ -115,11 +115,9 @@ func (j *job) orderOf(r *record.Record, d record.Delivery) config.Order {
 	return j.Config.Sources[r.Source].OrderOf(r.Type, d.Destination)
 }
 
-// readLine spares a job that follows another the first read of the line which that has just written.
 func (j *job) readLine(ctx context.Context, key string) (order.Line, error) {
-	if line := j.handedLine; line != nil && line.Key() == key {
-		j.handedLine = nil
-		return *line, nil
+	if passed, ok := j.lines.passed[key]; ok {
+		return j.Lines.ReadPassed(ctx, key, passed)
 	}
 	return j.Lines.Read(ctx, key)
 }
@@ -130,7 +128,7 @@ func (j *job) takeTurn(ctx context.Context, r *record.Record, s standing, result
 	if s.place.Line == "" {
 		return true, nil
 	}
-	turn, taken := j.turns[s.place.Line]
+	turn, taken := j.lines.turns[s.place.Line]
 	if !taken {
 		var err error
 		s.line, turn, taken, err = j.Lines.Take(ctx, s.line, r)
@@ -142,7 +140,8 @@ func (j *job) takeTurn(ctx context.Context, r *record.Record, s standing, result
 		result.changed = j.waitInLine(r, d, s.line) || result.changed
 		return false, nil
 	}
-	j.turns[s.place.Line] = turn
+	j.lines.turns[s.place.Line] = turn
+	delete(j.lines.passed, s.place.Line)
 	if turn.MaySkip() && j.orderOf(r, d).Late == config.SkipLate {
 		r.SkipLate(d.Destination, turn.SupersededBy, j.Now())
 		result.skipped = append(result.skipped, d.Destination)

@@ -37,9 +37,9 @@ destinations:
 
 type fixture struct {
 	*process.Processor
-	t                *testing.T
-	records          *store.Store
-	work, slow, dead fake.Queue
+	t          *testing.T
+	records    *store.Store
+	work, dead fake.Queue
 	// shop is how that destination answers. Books accepts everything.
 	shop event.Handler
 
@@ -53,7 +53,6 @@ func run(t *testing.T, test func(*testing.T, *fixture)) {
 	expect.NoError(t, err)
 	synctest.Test(t, func(t *testing.T) {
 		f := &fixture{t: t, records: store.New(&fake.Table{}, &fake.Bucket{}, time.Now), shop: answer(nil), calls: map[string]int{}}
-		f.slow.Name = "slow"
 		log := telemetry.JSON(io.Discard, "test")
 		router, err := routing.New(cfg)
 		if err != nil {
@@ -61,8 +60,8 @@ func run(t *testing.T, test func(*testing.T, *fixture)) {
 		}
 		f.Processor = &process.Processor{
 			Router: router,
-			Config: cfg, Records: f.records, Queue: &f.work, SlowQueue: &f.slow, DeadLetters: &f.dead,
-			Flow: flowcontrol.New(cfg, f.records, log, time.Now), Log: log, Now: time.Now,
+			Config: cfg, Records: f.records, Queue: &f.work, DeadLetters: &f.dead,
+			Flow: flowcontrol.New(cfg, f.records, &f.work, log, time.Now), Log: log, Now: time.Now,
 			Destinations: map[string]event.Handler{"shop": f.destination("shop"), "books": f.destination("books")},
 		}
 		test(t, f)
@@ -94,8 +93,9 @@ func (f *fixture) receive(eventType string) *record.Record {
 }
 
 // handle waits for the queue's next batch, handles it as Lambda would, and returns how many messages were kept.
-func (f *fixture) handle(q *fake.Queue) int {
+func (f *fixture) handle() int {
 	f.t.Helper()
+	q := &f.work
 	next, ok := q.Next()
 	expect.Equal(f.t, ok, true)
 	time.Sleep(time.Until(next))
@@ -126,7 +126,7 @@ func TestRepeatedMessageDeliversOnce(t *testing.T) {
 		r := f.receive("paid")
 		for range 2 {
 			expect.NoError(t, f.work.Send(t.Context(), r.WakeUp()))
-			expect.Equal(t, f.handle(&f.work), 0)
+			expect.Equal(t, f.handle(), 0)
 			expect.Equal(t, f.expect(record.Done, 1, 1).DeliveredTo, []string{"books", "shop"})
 		}
 	})
@@ -135,7 +135,7 @@ func TestRepeatedMessageDeliversOnce(t *testing.T) {
 func TestEventWithoutARouteIsIgnored(t *testing.T) {
 	run(t, func(t *testing.T, f *fixture) {
 		f.receive("refunded")
-		expect.Equal(t, f.handle(&f.work), 0)
+		expect.Equal(t, f.handle(), 0)
 		f.expect(record.Ignored, 0, 0)
 	})
 }
@@ -144,7 +144,7 @@ func TestMessagesFailOneByOne(t *testing.T) {
 	run(t, func(t *testing.T, f *fixture) {
 		f.work.Add("not a message", 0)
 		f.receive("paid")
-		expect.Equal(t, f.handle(&f.work), 1)
+		expect.Equal(t, f.handle(), 1)
 		f.expect(record.Done, 1, 1)
 	})
 }
@@ -153,9 +153,9 @@ func TestOnlyTheFailedDeliveryIsRetried(t *testing.T) {
 	run(t, func(t *testing.T, f *fixture) {
 		f.shop = answer(errors.New("down"))
 		f.receive("paid")
-		expect.Equal(t, f.handle(&f.work), 1)
+		expect.Equal(t, f.handle(), 0)
 		f.expect(record.Pending, 1, 1)
-		expect.Equal(t, f.handle(&f.work), 0)
+		expect.Equal(t, f.handle(), 0)
 		expect.Equal(t, f.expect(record.Dead, 1, 2).Reason, "shop: down (retries ran out)")
 	})
 }
@@ -164,7 +164,7 @@ func TestRedrivenNoticeRenewsTheRetries(t *testing.T) {
 	run(t, func(t *testing.T, f *fixture) {
 		f.shop = answer(event.Permanent(errors.New("refused")))
 		f.receive("paid")
-		expect.Equal(t, f.handle(&f.work), 0)
+		expect.Equal(t, f.handle(), 0)
 		r := f.expect(record.Dead, 1, 1)
 		notices, err := f.dead.Receive(t.Context(), time.Minute, 0)
 		expect.NoError(t, err)
@@ -173,7 +173,7 @@ func TestRedrivenNoticeRenewsTheRetries(t *testing.T) {
 
 		f.shop = answer(nil)
 		f.work.Add(notices[0].Body, 0)
-		expect.Equal(t, f.handle(&f.work), 0)
+		expect.Equal(t, f.handle(), 0)
 		f.expect(record.Done, 1, 2)
 	})
 }
@@ -187,12 +187,12 @@ func TestNoEventDiesUnannounced(t *testing.T) {
 		f.shop = answer(event.Permanent(errors.New("refused")))
 		f.DeadLetters = brokenQueue{}
 		r := f.receive("paid")
-		f.handle(&f.work)
+		f.handle()
 		f.expect(record.Running, 1, 1)
 
 		f.DeadLetters = &f.dead
 		expect.NoError(t, f.work.Send(t.Context(), r.WakeUp()))
-		f.handle(&f.work)
+		f.handle()
 		f.expect(record.Dead, 1, 1)
 		_, announced := f.dead.Next()
 		expect.Equal(t, announced, true)
@@ -201,10 +201,12 @@ func TestNoEventDiesUnannounced(t *testing.T) {
 
 func TestLongWaitIsLeftToSweep(t *testing.T) {
 	run(t, func(t *testing.T, f *fixture) {
-		f.shop = answer(&record.Failure{Summary: "HTTP 429", RetryAfter: 61 * time.Second})
+		f.shop = answer(&record.Failure{Summary: "HTTP 503", RetryAfter: 16 * time.Minute})
 		f.receive("paid")
-		expect.Equal(t, f.handle(&f.work), 0)
-		expect.Equal(t, time.Until(f.expect(record.Pending, 1, 1).WakeAt), 61*time.Second)
+		expect.Equal(t, f.handle(), 0)
+		expect.Equal(t, time.Until(f.expect(record.Pending, 1, 1).WakeAt), 16*time.Minute)
+		_, hasMessage := f.work.Next()
+		expect.Equal(t, hasMessage, false)
 	})
 }
 
@@ -212,10 +214,10 @@ func TestPausedDestinationHoldsOnlyItsOwnDelivery(t *testing.T) {
 	run(t, func(t *testing.T, f *fixture) {
 		expect.NoError(t, f.Flow.Pause(t.Context(), "shop"))
 		f.receive("paid")
-		expect.Equal(t, f.handle(&f.work), 0)
+		expect.Equal(t, f.handle(), 0)
 		r := f.expect(record.Pending, 1, 0)
 		expect.Equal(t, time.Until(r.Due), 24*time.Hour)
-		_, err := f.records.BacklogEntry(t.Context(), "held/shop/"+r.Key())
+		_, err := f.records.BacklogEntry(t.Context(), "shop", r.Key())
 		expect.NoError(t, err)
 	})
 }
@@ -226,72 +228,17 @@ func TestLeaseIsHonouredAndThenSettledAsACrash(t *testing.T) {
 		r.Route([]string{"shop"})
 		r.Begin([]string{"shop"}, time.Now())
 		expect.NoError(t, f.records.Replace(t.Context(), r))
-		expect.Equal(t, f.handle(&f.work), 1)
+		f.handle()
 		f.expect(record.Running, 0, 0)
-		expect.Equal(t, f.handle(&f.work), 1)
-		expect.Equal(t, time.Since(r.ReceivedAt), time.Minute)
+		f.work.Add(r.WakeUp().Encode(), record.Lease)
+		f.handle()
 		expect.Equal(t, f.expect(record.Pending, 0, 0).Log[0].Outcome, record.Crashed)
-		expect.Equal(t, f.handle(&f.work), 0)
+		expect.Equal(t, f.handle(), 0)
 		f.expect(record.Done, 0, 1)
-	})
-}
-
-func TestHangingDeliveryMovesToTheSlowQueueAndSpendsNoRetry(t *testing.T) {
-	run(t, func(t *testing.T, f *fixture) {
-		f.shop = func(ctx context.Context, _ event.Event) error {
-			select {
-			case <-ctx.Done():
-				return ctx.Err()
-			case <-time.After(29 * time.Second):
-				return nil
-			}
-		}
-		r := f.receive("paid")
-		f.handle(&f.work)
-		expect.Equal(t, time.Since(r.ReceivedAt), 27*time.Second)
-		expect.Equal(t, f.expect(record.Pending, 1, 1).Outstanding.Deliveries[0].Attempts, 0)
-		expect.Equal(t, f.handle(&f.work), 0)
-		expect.Equal(t, f.handle(&f.slow), 0)
-		f.expect(record.Done, 1, 2)
 	})
 }
 
 func TestMain(m *testing.M) {
 	fake.StartCompressor()
 	m.Run()
-}
-
-// stallingTable takes 20 seconds to create an item, and counts the writes.
-type stallingTable struct {
-	fake.Table
-	writes int
-}
-
-func (s *stallingTable) Create(ctx context.Context, item store.Item, now time.Time) error {
-	time.Sleep(20 * time.Second)
-	s.writes++
-	return s.Table.Create(ctx, item, now)
-}
-
-func (s *stallingTable) Replace(ctx context.Context, item store.Item, oldVersion string) error {
-	s.writes++
-	return s.Table.Replace(ctx, item, oldVersion)
-}
-
-func TestAnAnswerDuringASlowWriteIsNoHang(t *testing.T) {
-	// Go picks at random among channels that are ready, so one run would prove little.
-	for range 10 {
-		run(t, func(t *testing.T, f *fixture) {
-			states := &stallingTable{}
-			f.Flow = flowcontrol.New(f.Config, store.New(states, &fake.Bucket{}, time.Now), f.Log, time.Now)
-			f.shop = func(context.Context, event.Event) error {
-				time.Sleep(flowcontrol.SlowAfter + time.Second)
-				return nil
-			}
-			f.receive("paid")
-			f.handle(&f.work)
-			f.expect(record.Done, 1, 1)
-			expect.Equal(t, states.writes, 1)
-		})
-	}
 }

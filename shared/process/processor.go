@@ -1,5 +1,26 @@
 // Package process is the process function: it delivers the events that queue messages name.
-// An attempt is a straight line: route, admit, load, confirm, shape, send, settle.
+//
+// # The worker
+//
+// An invocation is a worker. It starts a job for each message of its batch, and while any job runs it takes further
+// messages from the queue itself. So a slow delivery holds a goroutine and nothing else. See worker.go.
+//
+// # A job
+//
+// A job takes one event as far as it can go, and never waits for long. Each step has a file.
+//
+//  1. job.go reads the record, and settles an attempt that crashed.
+//  2. seat.go finds room for the body. An event that has crashed a worker gets fewer neighbours.
+//  3. route.go gives a new event its deliveries.
+//  4. admit.go asks each delivery's line, and then flow control. One that may not go waits for a time, in a backlog, or in a line.
+//  5. attempt.go leases those that go, loads the request and confirms it, and send.go shapes and sends it.
+//  6. settle.go stores the results. save.go sends a delayed message for each retry, or leaves a long wait to sweep.
+//  7. follow.go moves the event's lines on, and starts a job for the next in each.
+//
+// # Why two attempts never overlap
+//
+// An attempt's context ends 20 seconds before its lease does. A Go handler may ignore that, so the job then renews
+// its leases while the worker winds down. The process exits once nothing else runs, or as soon as a renewal fails.
 package process
 
 import (
@@ -14,30 +35,16 @@ import (
 	"postern/shared/order"
 	"postern/shared/record"
 	"postern/shared/routing"
+	"postern/shared/store"
 	"postern/shared/telemetry"
 	"postern/shared/upstream"
 )
 
-// Records is the part of the store that delivering needs.
-type Records interface {
-	Get(ctx context.Context, key string) (*record.Record, error)
-	Replace(ctx context.Context, r *record.Record) error
-	AddToBacklog(ctx context.Context, destination string, r *record.Record) error
-	Payload(ctx context.Context, r *record.Record) (record.Payload, error)
-	CleanUpSoon(ctx context.Context, object string) error
-}
-
-// Queue is one that process reads.
+// Queue is the work queue.
 type Queue interface {
 	Send(ctx context.Context, m record.Message) error
-	Hide(ctx context.Context, receipt string, wait time.Duration) error
-}
-
-// SlowQueue carries the deliveries that would hold others up, with concurrency of its own.
-// Lambda hands over a batch and waits for all of it, so those must share no batch with quick ones.
-type SlowQueue interface {
-	Queue
-	IsOriginOf(m events.SQSMessage) bool
+	Receive(ctx context.Context, hide, wait time.Duration) ([]events.SQSMessage, error)
+	DeleteAll(ctx context.Context, receipts []string) error
 }
 
 // DeadLetters is the dead-letter queue.
@@ -50,12 +57,11 @@ type API interface {
 	Fetch(ctx context.Context, claim upstream.Claim) ([]byte, error)
 }
 
-// Processor handles batches of queue messages.
+// Processor is what the invocations of one function instance share.
 type Processor struct {
 	Config      *config.Config
-	Records     Records
+	Records     *store.Store
 	Queue       Queue
-	SlowQueue   SlowQueue
 	DeadLetters DeadLetters
 	// Destinations has a handler for each destination of Config, which applies its own timeout.
 	Destinations map[string]event.Handler
@@ -65,16 +71,21 @@ type Processor struct {
 	API          API
 	Log          telemetry.Log
 	Now          func() time.Time
+	// Exit ends the process, which is the only way to stop a handler that ignores its timeout. If it is nil, the worker waits.
+	Exit func()
 }
 
-// Handle is the Lambda handler. It works on the messages side by side and reports failures one by one.
-func (p *Processor) Handle(ctx context.Context, messages events.SQSEvent) (events.SQSEventResponse, error) {
-	b := p.newBatch(ctx, messages.Records)
-	b.run(ctx)
+// Handle is the Lambda handler. It reports the batch's failures one by one.
+func (p *Processor) Handle(ctx context.Context, batch events.SQSEvent) (events.SQSEventResponse, error) {
+	w := p.newWorker(ctx)
+	failed := make([]bool, len(batch.Records))
+	w.startAll(batch.Records, func(i int, err error) { failed[i] = err != nil })
+	w.run(batch.Records)
+
 	response := events.SQSEventResponse{BatchItemFailures: []events.SQSBatchItemFailure{}}
-	for _, j := range b.jobs {
-		if j.fate != drop {
-			response.BatchItemFailures = append(response.BatchItemFailures, events.SQSBatchItemFailure{ItemIdentifier: j.messageID})
+	for i, m := range batch.Records {
+		if failed[i] {
+			response.BatchItemFailures = append(response.BatchItemFailures, events.SQSBatchItemFailure{ItemIdentifier: m.MessageId})
 		}
 	}
 	return response, nil

@@ -3,38 +3,36 @@ package process
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"postern/shared/record"
 	"postern/shared/routing"
 	"postern/shared/store"
 )
 
-// routed is what the route step changed, besides giving a new event its deliveries.
-type routed struct {
-	// givenUp holds a reason for each delivery that can no longer be made, or one for the whole event.
-	givenUp []string
-}
+// reasons holds one for each delivery that can no longer be made, or one for the whole event.
+type reasons []string
 
 // route gives a new event its deliveries, and gives up those that cannot be made.
-func (j *job) route(ctx context.Context, r *record.Record) (routed, error) {
-	var result routed
+func (j *job) route(ctx context.Context, r *record.Record) (reasons, error) {
+	var givenUp reasons
 	giveUp := func(destination string, failure record.Result) {
 		r.FailUnattempted(destination, failure, j.Now())
-		result.givenUp = append(result.givenUp, destination+": "+failure.Error)
+		givenUp = append(givenUp, destination+": "+failure.Error)
 	}
 	_, known := j.Config.Sources[r.Source]
 	sourceGone := fmt.Sprintf("source %q is no longer in the configuration", r.Source)
 	if !known && !r.Routed() {
 		r.FailRouting(sourceGone, j.Now())
-		return routed{givenUp: []string{sourceGone}}, nil
+		return reasons{sourceGone}, nil
 	}
 	if !r.Routed() {
-		// Filters take turns, and a long wait for one must not run into the function's timeout.
-		ctx, cancel := withOutcomeMargin(ctx)
+		// Filters take turns, and a long wait for one must not outlast the job's message.
+		ctx, cancel := withTimeLeft(ctx, AttemptLimit)
 		defer cancel()
-		matches, err := j.Router.Route(ctx, r, func() (record.Payload, error) { return j.load(ctx, r) })
+		matches, err := j.Router.Route(ctx, r, func() (record.Payload, error) { return j.loadRequest(ctx, r) })
 		if err != nil {
-			return routed{}, err
+			return nil, err
 		}
 		r.Route(routing.Destinations(matches))
 		for _, match := range matches {
@@ -53,20 +51,20 @@ func (j *job) route(ctx context.Context, r *record.Record) (routed, error) {
 			giveUp(d.Destination, record.Result{Error: "the destination is no longer in the configuration"})
 		}
 	}
-	return result, nil
+	return givenUp, nil
 }
 
 // failBeforeLease deals with an error in routing or admitting. Such an error spends no retry,
 // so an event whose request will never load is given up, or it would wait for ever.
-func (j *job) failBeforeLease(ctx context.Context, r *record.Record, err error) (fate, error) {
+func (j *job) failBeforeLease(ctx context.Context, r *record.Record, err error) error {
 	if store.IsRequestLost(err) {
 		return j.giveUp(ctx, r, err)
 	}
-	return keep, err
+	return err
 }
 
 // giveUp fails an event that cannot be routed or placed, with every delivery of it that is not running.
-func (j *job) giveUp(ctx context.Context, r *record.Record, cause error) (fate, error) {
+func (j *job) giveUp(ctx context.Context, r *record.Record, cause error) error {
 	if !r.Routed() {
 		r.FailRouting(cause.Error(), j.Now())
 	}
@@ -75,20 +73,25 @@ func (j *job) giveUp(ctx context.Context, r *record.Record, cause error) (fate, 
 			r.FailUnattempted(d.Destination, record.Result{Error: cause.Error()}, j.Now())
 		}
 	}
-	return j.finishWithoutAttempt(ctx, r, routed{givenUp: []string{cause.Error()}}, admission{})
+	return j.finishWithoutAttempt(ctx, r, reasons{cause.Error()}, &admission{})
 }
 
-// load reads the record's request, once. Unless a filter or an order needs it, that is under
+// loadedRequest is a job's request, once it is loaded.
+type loadedRequest struct {
+	record.Payload
+	// receivedAt tells it from that of a later event, since an id can be used again after retention.
+	receivedAt time.Time
+}
+
+// loadRequest reads the record's request, once. Unless a filter or an order needs it, that is under
 // the lease, so that a body which exhausts memory counts as a failed attempt.
-func (j *job) load(ctx context.Context, r *record.Record) (record.Payload, error) {
-	if j.payload != nil && j.payloadOf.Equal(r.ReceivedAt) {
-		return *j.payload, nil
+func (j *job) loadRequest(ctx context.Context, r *record.Record) (record.Payload, error) {
+	if j.request.receivedAt.Equal(r.ReceivedAt) {
+		return j.request.Payload, nil
 	}
 	payload, err := j.Records.Payload(ctx, r)
-	if err != nil {
-		return record.Payload{}, err
+	if err == nil {
+		j.request = loadedRequest{Payload: payload, receivedAt: r.ReceivedAt}
 	}
-	j.payload = &payload
-	j.payloadOf = r.ReceivedAt
-	return payload, nil
+	return payload, err
 }

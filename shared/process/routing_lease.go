@@ -16,7 +16,7 @@ var errKeepsCrashing = errors.New("reading the request for `when` or `order` cra
 // suspectsRouting reports whether reading the request for a filter or an order may have crashed process before.
 // That work precedes the deliveries' lease, so a first crash leaves no trace but a message that comes back late.
 func (j *job) suspectsRouting(r *record.Record) bool {
-	cameBackLate := j.receives > 1 && j.Now().Sub(r.Due) >= record.Lease
+	cameBackLate := j.cameBack && j.Now().Sub(r.Due) >= record.Lease
 	isMarked := !r.Outstanding.Routing.IsZero() || r.RoutesAlone()
 	return (cameBackLate || isMarked) && j.readsRequestBeforeLease(r)
 }
@@ -31,15 +31,15 @@ func (j *job) readsRequestBeforeLease(r *record.Record) bool {
 		return j.Router.NeedsRequest(r)
 	}
 	return source.Orders(r.Type) && slices.ContainsFunc(r.Outstanding.Deliveries, func(d record.Delivery) bool {
-		return j.isOwn(d.Destination) && d.Ready(j.Now()) && !d.Ordered()
+		return j.isReady(d) && !d.Ordered()
 	})
 }
 
 // attemptSuspect routes and attempts an event that may crash process while it is routed or placed.
 // The first try under the routing lease is among other events, and any later one is alone.
-func (j *job) attemptSuspect(ctx context.Context, r *record.Record) (fate, error) {
+func (j *job) attemptSuspect(ctx context.Context, r *record.Record) error {
 	if until := r.Outstanding.Routing.Until; j.Now().Before(until) {
-		return j.waitUntil(ctx, r, until)
+		return j.wakeAt(ctx, r, until)
 	}
 	crashed := r.SettleRoutingCrash(j.Now())
 	if r.KeepsCrashingRouting() {
@@ -48,52 +48,49 @@ func (j *job) attemptSuspect(ctx context.Context, r *record.Record) (fate, error
 	}
 	if crashed {
 		if err := j.replace(ctx, r); err != nil {
-			return keep, err
+			return err
 		}
 		j.Log.Write(ctx, slog.LevelWarn, "routing crashed", append(eventFields(r), slog.Int("attempt", r.Attempt)))
 	}
-	if r.RoutesAlone() && !j.message.Alone {
-		return j.sendAlone(ctx, r)
+	company := j.companyFor(r)
+	if r.RoutesAlone() {
+		company = noCompany
 	}
-	routing, err := j.routeUnderLease(ctx, r)
+	if err := j.takeSeat(ctx, r, company); err != nil {
+		return err
+	}
+	if r.RoutesAlone() && j.seat.company != noCompany {
+		return errNotNow
+	}
+	givenUp, err := j.routeUnderLease(ctx, r)
 	if err != nil {
 		return j.failBeforeLease(ctx, r, err)
 	}
-	return j.attempt(ctx, r, routing)
-}
-
-// sendAlone moves the whole event to the slow queue, where it gets a process to itself.
-func (j *job) sendAlone(ctx context.Context, r *record.Record) (fate, error) {
-	message := record.WakeUpOf(r.Source, r.Key(), j.lines...)
-	message.Alone = true
-	return drop, j.SlowQueue.Send(ctx, message)
+	return j.attempt(ctx, r, givenUp)
 }
 
 // routeUnderLease routes and places the event between two writes, so that a crash between them is counted.
-func (j *job) routeUnderLease(ctx context.Context, r *record.Record) (routed, error) {
-	if j.message.Alone {
-		j.handBackOthers(ctx)
-	}
+func (j *job) routeUnderLease(ctx context.Context, r *record.Record) (reasons, error) {
 	r.BeginRouting(j.Now())
 	if err := j.replace(ctx, r); err != nil {
-		return routed{}, err
+		return nil, err
 	}
-	routing, err := j.routeAndPlace(ctx, r)
+	givenUp, err := j.routeAndPlace(ctx, r)
 	if err != nil {
 		r.AbandonRouting()
-		return routed{}, cmp.Or(j.replace(ctx, r), err)
+		return nil, cmp.Or(j.replace(ctx, r), err)
 	}
 	r.EndRouting()
-	return routing, j.replace(ctx, r)
+	return givenUp, j.replace(ctx, r)
 }
 
 // routeAndPlace does all the work on the request that precedes the deliveries' lease. An error leaves the record as it was.
-func (j *job) routeAndPlace(ctx context.Context, r *record.Record) (routed, error) {
+func (j *job) routeAndPlace(ctx context.Context, r *record.Record) (reasons, error) {
 	// Routing a new event places it too.
 	if r.Routed() {
-		payload, err := j.load(ctx, r)
+		payload, err := j.loadRequest(ctx, r)
 		if err != nil {
-			return routed{}, err
+			return nil, err
 		}
 		// The result is not needed yet. Reading it here has any crash happen under the lease.
 		j.Router.Placements(r, payload)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -14,83 +15,68 @@ import (
 	"postern/shared/record"
 )
 
+// A result waits this long for the others of its attempt, to share a write with them.
 const (
-	// OutcomeMargin is kept back from the invocation for writing an attempt's outcome.
-	OutcomeMargin = 5 * time.Second
-	// QuickLimit is the longest that a delivery may keep an invocation of the work queue. A destination that
-	// starts to hang can fill them all before it is known to be slow, and others must be served within 30 seconds.
-	QuickLimit = 27 * time.Second
+	checkpointAfter = 2 * time.Second
+	// Later events wait for the result of an ordered delivery.
+	orderedCheckpointAfter = 100 * time.Millisecond
 )
 
-var errInterrupted = fmt.Errorf("no answer in %s; it is tried again with its full timeout", QuickLimit)
-
-func withOutcomeMargin(ctx context.Context) (context.Context, context.CancelFunc) {
-	deadline, ok := ctx.Deadline()
-	if !ok {
-		return context.WithCancel(ctx)
-	}
-	return context.WithDeadline(ctx, deadline.Add(-min(OutcomeMargin, time.Until(deadline)/4)))
-}
-
-// send delivers side by side, and waits for every result. While one delivery overruns, the
-// others' results are stored: a handler that ignores its timeout may hang until Lambda ends the process.
-func (j *job) send(ctx context.Context, report record.Report, going []outgoing, e event.Event) []record.DeliveryResult {
+// send delivers side by side, and waits for every result. While some are slow to come, it stores the others.
+func (j *job) send(ctx context.Context, report record.Report, going []outgoing, e event.Event, timeLeft time.Duration) []record.DeliveryResult {
 	finished := make(chan record.DeliveryResult, len(going))
-	var lastSlot time.Duration
 	for _, d := range going {
-		lastSlot = max(lastSlot, d.slot.Sub(j.Now()))
 		go j.sendOne(ctx, d, e, finished)
 	}
-	slow := time.After(lastSlot + flowcontrol.SlowAfter)
-	hanging := time.After(lastSlot + flowcontrol.HangsAfter)
-	overdue := ctx.Done()
-	stored := 0
-	take := func(result record.DeliveryResult) {
+	overrun := j.watchOverrun(report.Attempt, going, timeLeft)
+	defer overrun.stop()
+	var checkpoint <-chan time.Time
+	for len(report.Deliveries) < len(going) {
+		// Results go before timers, which may have run out during a slow write.
+		var result record.DeliveryResult
+		select {
+		case result = <-finished:
+		default:
+			select {
+			case result = <-finished:
+			case <-checkpoint:
+				j.checkpoint(ctx, report)
+				continue
+			case <-overrun.timer.C:
+				overrun.renewOrExit(report)
+				continue
+			}
+		}
 		report.Deliveries = append(report.Deliveries, result)
 		if result.Outcome == record.Delivered {
-			j.delivered[result.Destination] = e.ID
+			j.lines.delivered[result.Destination] = e.ID
 		}
-	}
-	for len(report.Deliveries) < len(going) {
-		// Results go before timers. Otherwise a destination that answered during a slow write could be taken to hang.
-		if len(finished) > 0 {
-			take(<-finished)
-			continue
-		}
-		select {
-		case result := <-finished:
-			take(result)
-			continue
-		case <-slow:
-			j.observeOverruns(ctx, going, report.Deliveries, flowcontrol.SlowAfter)
-		case <-hanging:
-			j.observeOverruns(ctx, going, report.Deliveries, flowcontrol.HangsAfter)
-		case <-overdue:
-			overdue = nil
-		}
-		if len(report.Deliveries) > stored {
-			j.checkpoint(ctx, report)
-			stored = len(report.Deliveries)
-		}
+		checkpoint = time.After(j.checkpointDelay(ctx, result.Destination))
 	}
 	slices.SortFunc(report.Deliveries, func(a, b record.DeliveryResult) int { return strings.Compare(a.Destination, b.Destination) })
 	return report.Deliveries
+}
+
+func (j *job) checkpointDelay(ctx context.Context, destination string) time.Duration {
+	deadline, _ := ctx.Deadline()
+	if j.lines.hasTurnFor(destination) {
+		return min(orderedCheckpointAfter, time.Until(deadline))
+	}
+	return min(checkpointAfter, time.Until(deadline))
 }
 
 // sendOne shapes the event and sends it. It waits for a handler even past its timeout: one left running could overlap the next attempt.
 func (j *job) sendOne(ctx context.Context, d outgoing, e event.Event, finished chan<- record.DeliveryResult) {
 	e.OrderKey = d.orderKey
 	e.Late = d.late
-	e, err := j.Router.Shape(ctx, e, d.destination)
-	if err != nil {
-		finished <- record.DeliveryResult{Destination: d.destination, Result: resultOf(err), Unsent: true}
-		return
+	e, err := j.Router.Shape(ctx, e, d.Destination)
+	if err == nil {
+		err = d.Await(ctx)
 	}
-	time.Sleep(d.slot.Sub(j.Now()))
-	if !j.onSlowQueue {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, QuickLimit, errInterrupted)
-		defer cancel()
+	if err != nil {
+		d.Cancel()
+		finished <- record.DeliveryResult{Destination: d.Destination, Result: resultOf(err), Probe: d.IsProbe}
+		return
 	}
 	var answer string
 	start := j.Now()
@@ -99,21 +85,50 @@ func (j *job) sendOne(ctx context.Context, d outgoing, e event.Event, finished c
 		if value := recover(); value != nil {
 			err = &record.Failure{Summary: "the handler panicked", Detail: fmt.Sprint(value)}
 		}
-		result := record.DeliveryResult{Destination: d.destination, Result: resultOf(err)}
-		if failure, ok := errors.AsType[*record.Failure](err); ok {
-			result.Denied = failure.Denied
-		}
+		result := j.observe(d, err)
 		if result.Outcome == record.Delivered {
 			result.Detail = answer
-		}
-		if result.Outcome == record.Transient && errors.Is(context.Cause(ctx), errInterrupted) {
-			result.Error = errInterrupted.Error()
-			result.Interrupted = true
 		}
 		result.Took = j.Now().Sub(start)
 		finished <- result
 	}()
-	err = j.Destinations[d.destination](record.WithAnswer(ctx, &answer), e)
+	err = j.Destinations[d.Destination](record.WithAnswer(ctx, &answer), e)
+}
+
+// observe makes a result of a destination's answer, and tells flow control of it.
+func (j *job) observe(d outgoing, answer error) record.DeliveryResult {
+	result := record.DeliveryResult{
+		Destination: d.Destination, Result: resultOf(answer), Probe: d.IsProbe, InOutage: j.gate.IsTripped(d.Destination),
+	}
+	if failure, ok := errors.AsType[*record.Failure](answer); ok {
+		result.Denied = failure.Denied
+	}
+	d.Observe(flowcontrol.Observation{
+		DeliveryResult: result, Overload: overloadOf(answer), RecordKey: j.message.Key, First: d.first, MetOutage: d.metOutage,
+	})
+	return result
+}
+
+// statusError is an error of the AWS SDK that comes from an answer.
+type statusError interface {
+	error
+	HTTPStatusCode() int
+}
+
+func overloadOf(err error) record.Overload {
+	if event.IsPermanent(err) {
+		return 0
+	}
+	if answer, ok := errors.AsType[statusError](err); ok && answer.HTTPStatusCode() == http.StatusTooManyRequests {
+		return record.TooManyRequests
+	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		return record.TimedOut
+	}
+	if failure, ok := errors.AsType[*record.Failure](err); ok {
+		return failure.Overload
+	}
+	return 0
 }
 
 // resultOf sorts a step's error into an outcome.
@@ -131,41 +146,4 @@ func resultOf(err error) record.Result {
 		result.RetryAfter = failure.RetryAfter
 	}
 	return result
-}
-
-// overrun is a destination that has kept an invocation past a limit.
-type overrun struct {
-	destination string
-	limit       time.Duration
-}
-
-// observeOverruns reports each destination that has not answered within the limit, once for the invocation that it keeps.
-func (j *job) observeOverruns(ctx context.Context, going []outgoing, results []record.DeliveryResult, limit time.Duration) {
-	if ctx.Err() != nil {
-		return
-	}
-	for _, d := range going {
-		if slices.ContainsFunc(results, func(r record.DeliveryResult) bool { return r.Destination == d.destination }) {
-			continue
-		}
-		if _, reported := j.batch.overran.LoadOrStore(overrun{d.destination, limit}, true); !reported {
-			j.Flow.ObserveOverrun(ctx, d.destination)
-		}
-	}
-}
-
-// observe tells flow control how the destinations answered.
-func (j *job) observe(ctx context.Context, a admission, report record.Report) {
-	for _, result := range report.Deliveries {
-		if result.Unsent {
-			continue
-		}
-		first := slices.ContainsFunc(a.going, func(d outgoing) bool { return d.destination == result.Destination && d.first })
-		j.Flow.Observe(ctx, flowcontrol.Observation{
-			DeliveryResult: result,
-			RecordKey:      j.message.Key,
-			First:          first,
-			MetOutage:      j.stored.MetOutage(result.Destination),
-		})
-	}
 }

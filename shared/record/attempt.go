@@ -5,9 +5,13 @@ import (
 	"time"
 )
 
-// Lease is how long an attempt owns its deliveries. It outlasts ProcessFunction's
-// timeout by enough to cover the skew between two clocks.
-const Lease = 60 * time.Second
+// The times that keep two attempts from overlapping.
+const (
+	// Lease is how long an attempt owns its deliveries, unless it renews that.
+	Lease = 60 * time.Second
+	// MaxSkew is how far two functions' clocks may differ. A holder treats its lease as over that much sooner.
+	MaxSkew = 10 * time.Second
+)
 
 // maxConfirmedObject bounds the copy of the provider's object that a record keeps for operators, once compressed.
 const maxConfirmedObject = 32 << 10
@@ -46,8 +50,17 @@ func (d *Delivery) begin(attempt int, now, leaseEnd time.Time) {
 	d.Running = attempt
 	d.Due = leaseEnd
 	d.HeldSince = time.Time{}
-	d.InBacklog = false
-	d.Behind = false
+	d.Waits = ForTime
+}
+
+// Renew moves the end of the attempt's lease to a whole Lease from now.
+func (r *Record) Renew(attempt int, now time.Time) {
+	for i, d := range r.Outstanding.Deliveries {
+		if d.Running == attempt {
+			r.Outstanding.Deliveries[i].Due = stamp(now.Add(Lease))
+		}
+	}
+	r.Due = r.lastLeaseEnd()
 }
 
 // lastLeaseEnd is zero if no delivery is running.
@@ -131,10 +144,9 @@ func (r *Record) settleConfirmation(attempt int, confirmation Confirmation, now 
 
 // settleFailure ends the delivery's lease, and decides whether and when it is attempted again.
 func (r *Record) settleFailure(d *Delivery, result DeliveryResult, reason string, policy Policy, now time.Time) {
-	wasProbe := d.Probe
 	leaseEnd := d.Due
 	d.Running = 0
-	d.Probe = false
+	d.MetOutage = d.MetOutage || result.InOutage
 	d.Due = time.Time{}
 	backoffStart := now
 	if result.Outcome == Crashed {
@@ -149,10 +161,7 @@ func (r *Record) settleFailure(d *Delivery, result DeliveryResult, reason string
 	deniedInOutage := result.Denied && d.MetOutage
 	isFinal := result.Outcome == Mismatch || result.Outcome == Permanent && !deniedInOutage
 	switch {
-	case result.Interrupted && !wasProbe:
-		d.Attempts--
-		d.Interrupted = true
-	case wasProbe && (result.Outcome == Transient || result.Denied):
+	case result.Probe && (result.Outcome == Transient || result.Denied):
 		d.Attempts--
 		d.holdAfterProbe(now, retryAfter)
 	case isFinal:

@@ -220,8 +220,9 @@ func TestRetryAfterIsBoundedAndNeverEndsTheRetries(t *testing.T) {
 func TestRetryAfterHoldsAProbeForAnHourAtMost(t *testing.T) {
 	r := fresh()
 	r.Route([]string{"a"})
-	r.MarkProbe("a")
-	attempt(r, policy, busy("a", 100*time.Hour))
+	probe := busy("a", 100*time.Hour)
+	probe.Probe = true
+	attempt(r, policy, probe)
 	expect.Equal(t, r.Due.Sub(start), time.Hour)
 }
 

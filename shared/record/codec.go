@@ -48,6 +48,38 @@ func (r *Record) DecodeDoc(doc string) error {
 	return nil
 }
 
+// deliveryFields is Delivery without its JSON methods.
+type deliveryFields Delivery
+
+// storedDelivery has the flags for Waits that every release reads.
+type storedDelivery struct {
+	Fields    deliveryFields `json:",embed"`
+	InBacklog bool           `json:"ticket,omitzero"`
+	InLine    bool           `json:"behind,omitzero"`
+	// Earlier releases wrote these two. They are dropped, since they would be out of date after a rollback.
+	Probe       bool `json:"probe,omitzero"`
+	Interrupted bool `json:"interrupted,omitzero"`
+}
+
+// MarshalJSONTo implements json.MarshalerTo.
+func (d Delivery) MarshalJSONTo(encoder *jsontext.Encoder) error {
+	return json.MarshalEncode(encoder, storedDelivery{Fields: deliveryFields(d), InBacklog: d.Waits == InBacklog, InLine: d.Waits == InLine})
+}
+
+// UnmarshalJSONFrom implements json.UnmarshalerFrom.
+func (d *Delivery) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	var stored storedDelivery
+	err := json.UnmarshalDecode(decoder, &stored)
+	*d = Delivery(stored.Fields)
+	switch {
+	case stored.InBacklog:
+		d.Waits = InBacklog
+	case stored.InLine:
+		d.Waits = InLine
+	}
+	return err
+}
+
 // migrateLease reads a record of the first release, in which the whole
 // record was leased and only the log said which deliveries were running.
 func (r *Record) migrateLease() {

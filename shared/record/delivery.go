@@ -8,8 +8,21 @@ import (
 )
 
 // crashesToRunAlone is the number of crashes in a row after which a delivery runs alone.
-// One crash says little, since it takes down every delivery of its batch.
+// One crash says little, since it takes down every delivery of its worker.
 const crashesToRunAlone = 2
+
+// Wait is what a delivery that is not running waits for.
+type Wait int
+
+// The ways to wait. In a backlog or a line, Due is only a daily check, in case the entry there is lost.
+const (
+	// ForTime ends at Due.
+	ForTime Wait = iota
+	// InBacklog ends when the destination's dispatcher comes to the delivery.
+	InBacklog
+	// InLine ends when the earlier events are done. Any message has the line looked at.
+	InLine
+)
 
 // Outstanding is what remains to be done for an event. A redrive or a replay starts it afresh.
 type Outstanding struct {
@@ -51,20 +64,14 @@ type Delivery struct {
 	Running int `json:"running,omitzero"`
 	// Crashes counts the attempts in a row whose lease ran out.
 	Crashes int `json:"crashes,omitzero"`
-	// Interrupted means that an attempt was cut short on the work queue, so the later ones go through the slow queue.
-	Interrupted bool `json:"interrupted,omitzero"`
 	// MetOutage means that a tripped breaker has held it or probed with it. A 401 or 403 is then no reason to give it up.
 	MetOutage bool `json:"outage,omitzero"`
-	// HeldSince is when a pause, the breaker, a rate or its line began to keep it waiting. It is zero if none does.
+	// HeldSince is when flow control or its line began to keep it waiting. It is zero if neither does.
 	HeldSince time.Time `json:"held,omitzero"`
-	// InBacklog means that it waits until sweep releases it.
-	InBacklog bool `json:"ticket,omitzero"`
+	// Waits is stored as two flags; see storedDelivery.
+	Waits Wait `json:"-"`
 	// Place is set once an ordered delivery is known to have joined its line.
 	Place Place `json:"place,omitzero"`
-	// Behind means that it waits for an earlier event. Any message then has its line looked at, whatever Due says.
-	Behind bool `json:"behind,omitzero"`
-	// Probe means that the running attempt tests a tripped destination, and so spends no retry.
-	Probe bool `json:"probe,omitzero"`
 	// Failure says why it will not be attempted again. It is empty while it still may be.
 	Failure string         `json:"failed,omitempty"`
 	Unknown jsontext.Value `json:",embed"`
@@ -75,8 +82,11 @@ func (d Delivery) Open() bool { return d.Failure == "" }
 
 // Ready reports whether an attempt may start.
 func (d Delivery) Ready(now time.Time) bool {
-	return d.Open() && d.Running == 0 && (d.Behind || !now.Before(d.Due))
+	return d.Open() && d.Running == 0 && (d.Waits == InLine || !now.Before(d.Due))
 }
+
+// WaitsForTime reports whether nothing but its Due keeps the delivery from an attempt.
+func (d Delivery) WaitsForTime() bool { return d.Open() && d.Running == 0 && d.Waits == ForTime }
 
 // Attempted reports whether the destination has been asked since the event was routed.
 func (d Delivery) Attempted() bool { return !d.Since.IsZero() }
@@ -129,8 +139,7 @@ func (r *Record) FailUnattempted(destination string, failure Result, now time.Ti
 	d := r.delivery(destination)
 	d.Failure = entry.reason()
 	d.HeldSince = time.Time{}
-	d.InBacklog = false
-	d.Behind = false
+	d.Waits = ForTime
 }
 
 // delivery returns nil for a destination that the event is not on its way to.

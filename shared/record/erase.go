@@ -51,6 +51,7 @@ func (r *Record) Erase(body []byte, likeness Likeness, now time.Time) {
 	r.Likeness = Likeness{}
 	r.Packed = nil
 	r.Object = ""
+	r.LargeBody = 0
 	r.ConfirmedObject = nil
 	r.UnknownAttributes = nil
 	for i := range r.Log {

@@ -71,24 +71,18 @@ func (r *Record) ReplayTo(destination string, again bool, now time.Time) error {
 	return nil
 }
 
-// RetryNow ends the backoff of a pending record's deliveries. Those that are held keep their place.
+// RetryNow ends the backoff of a pending record's deliveries. Those in a backlog or a line keep their place.
 func (r *Record) RetryNow(now time.Time) error {
 	if r.State != Pending {
 		return ErrNotWaiting
 	}
 	for i, d := range r.Outstanding.Deliveries {
-		if !d.keepsItsPlace(now) {
+		if d.Waits == ForTime {
 			r.Outstanding.Deliveries[i].Due = time.Time{}
 		}
 	}
 	r.expectMessage(now)
 	return nil
-}
-
-// keepsItsPlace reports whether the delivery is in a backlog or a line, or has just been given a time of its own.
-// A held one that is due much later waits only because a probe was answered with Retry-After.
-func (d Delivery) keepsItsPlace(now time.Time) bool {
-	return d.InBacklog || d.Behind || !d.HeldSince.IsZero() && d.Due.Sub(now) < 2*time.Minute
 }
 
 // Discard gives the event up.

@@ -55,21 +55,20 @@ func (r *Record) OpenedAt() time.Time { return latest(r.ReceivedAt, r.ReopenedAt
 // AwaitsWakeUp reports whether a message would move the delivery on. One that is in backoff or held has its own way to be woken.
 func (r *Record) AwaitsWakeUp(destination string, now time.Time) bool {
 	d := r.delivery(destination)
-	return d == nil || d.Behind || !now.Before(d.Due)
+	return d == nil || d.Waits == InLine || !now.Before(d.Due)
 }
 
 // TakePlace notes that the delivery has joined its line.
 func (r *Record) TakePlace(destination string, place Place) { r.delivery(destination).Place = place }
 
-// WaitBehind parks a delivery until a message says that it is first, and reports whether that changed the record.
+// WaitInLine parks a delivery until a message says that it is first, and reports whether that changed the record.
 // The wait spends none of its retries.
-func (r *Record) WaitBehind(destination string, now time.Time) bool {
+func (r *Record) WaitInLine(destination string, now time.Time) bool {
 	d := r.delivery(destination)
-	if d.Behind && now.Before(d.Due) {
+	if d.Waits == InLine && now.Before(d.Due) {
 		return false
 	}
-	d.postpone(now, holdRecheck)
-	d.Behind = true
+	d.hold(InLine, now, dailyCheck)
 	return true
 }
 

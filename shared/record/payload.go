@@ -12,8 +12,21 @@ import (
 	"github.com/klauspost/compress/zstd"
 )
 
-// MaxBody is the largest request body. In base64 it still fits Lambda's 6 MB event.
-const MaxBody = 4 << 20
+const (
+	// MaxBody is the largest request body. In base64 it still fits Lambda's 6 MB event.
+	MaxBody = 4 << 20
+	// SmallBody is the largest body of which a worker can hold any number.
+	SmallBody = 64 << 10
+)
+
+// BodyWeight is how many bytes a worker must set aside for the body. It is zero for a small one.
+func (r *Record) BodyWeight() int {
+	// Earlier releases did not note the size.
+	if r.Object != "" && r.LargeBody == 0 {
+		return MaxBody
+	}
+	return r.LargeBody
+}
 
 // Payload is the request as it is kept.
 type Payload struct {

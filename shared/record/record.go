@@ -103,6 +103,8 @@ type Record struct {
 	// Packed is the compressed request, unless Object names where it is in S3.
 	Packed []byte `json:"-"`
 	Object string `json:"object,omitempty"`
+	// LargeBody is the size of a body of over SmallBody bytes. It is zero for any other.
+	LargeBody int `json:"size,omitzero"`
 
 	// Unknown and UnknownAttributes are what a later release wrote. They are written back, so that a rollback loses nothing.
 	Unknown           jsontext.Value `json:",embed"`

@@ -52,10 +52,10 @@ type DeliveryResult struct {
 	Destination string
 	// Denied is the Failure's field of that name.
 	Denied bool
-	// Unsent means that it failed before the destination was asked, and so says nothing of that.
-	Unsent bool
-	// Interrupted means that Postern ended the attempt before its timeout, so it spends no retry.
-	Interrupted bool
+	// Probe means that the attempt tested a tripped destination, and so spends no retry.
+	Probe bool
+	// InOutage means that the breaker was tripped when the answer came.
+	InOutage bool
 }
 
 // SaysServiceIsUp reports whether the service let Postern in, even if it then refused the event.
@@ -78,7 +78,18 @@ type Failure struct {
 	RetryAfter time.Duration
 	// Denied marks a permanent failure that may be about the credentials, as a 401 is. Other events may then fare no better.
 	Denied bool
+	// Overload is set if the failure suggests that the destination gets more than it can take.
+	Overload Overload
 }
+
+// Overload is a sign that a destination gets more than it can take.
+type Overload int
+
+// The signs. The zero value is none.
+const (
+	TooManyRequests Overload = iota + 1
+	TimedOut
+)
 
 func (f *Failure) Error() string { return f.Summary }
 

@@ -1,6 +1,9 @@
 package record
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 const (
 	// messageGrace is how long a message on its way gets before sweep sends another.
@@ -40,6 +43,13 @@ func (r *Record) ScheduleWake(hasMessage Selection, now time.Time) {
 	}
 }
 
+// IsDueBeforeSweep reports whether a delivery with no message on its way is due before sweep would send one.
+func (r *Record) IsDueBeforeSweep(hasMessage Selection) bool {
+	return slices.ContainsFunc(r.Outstanding.Deliveries, func(d Delivery) bool {
+		return d.WaitsForTime() && !hasMessage(d.Destination) && d.Due.Before(r.WakeAt)
+	})
+}
+
 // expectMessage makes the record pending and due now, with a message about to be sent.
 func (r *Record) expectMessage(now time.Time) {
 	r.State = Pending
@@ -52,6 +62,9 @@ func (r *Record) expectMessage(now time.Time) {
 func (r *Record) Overdue(now time.Time) bool {
 	return !r.WakeAt.IsZero() && !now.Before(r.WakeAt)
 }
+
+// IsParked reports whether the record waits for sweep's message, with none sent so far.
+func (r *Record) IsParked() bool { return r.State == Pending && r.Wakes == 0 }
 
 // Wake notes that a message is about to be sent. The step doubles, so that a
 // queue that is merely slow does not have its backlog multiplied.

@@ -1,67 +1,111 @@
 package store
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"path"
 	"time"
-
-	"postern/shared/record"
 )
 
-// Backlog is the index of the events that are held for a destination, by time of receipt.
+// Backlog is the index of the events that are held for a destination, by Ticket.
+// An entry is an item of its own, since a record can be in one index only but wait for several destinations.
 func Backlog(destination string) Index { return Index("held/" + destination) }
 
-// BacklogEntry lists a record as held for one destination. It is an item
-// of its own, since a record can be in one index only but wait for several destinations.
-type BacklogEntry struct {
-	RecordKey string `json:"-"`
-	// Written is when process last held the record.
-	Written time.Time `json:"written"`
-	item    Item
+// Ticket is a place in a backlog. The lowest is served first.
+type Ticket int64
+
+// ticketZero is how the index stores ticket 0, in Unix milliseconds. Earlier releases
+// listed entries by the clock, so theirs have negative tickets and are served first.
+const ticketZero = 1 << 42
+
+func (t Ticket) at() time.Time { return time.UnixMilli(ticketZero + int64(t)).UTC() }
+
+func ticketAt(at time.Time) Ticket { return Ticket(at.UnixMilli() - ticketZero) }
+
+// Held is an event in a backlog. Its JSON is a stored format.
+type Held struct {
+	RecordKey string `json:"record"`
+	Ticket    Ticket `json:"ticket"`
 }
 
-// AddToBacklog writes the record's entry anew. Its place in the backlog stays the same.
-func (s *Store) AddToBacklog(ctx context.Context, destination string, r *record.Record) error {
-	index := Backlog(destination)
-	doc, err := json.Marshal(BacklogEntry{Written: s.now().UTC().Truncate(time.Millisecond)})
-	if err != nil {
-		return err
+// Compare orders events as their backlog does.
+func (h Held) Compare(other Held) int {
+	return cmp.Or(cmp.Compare(h.Ticket, other.Ticket), cmp.Compare(h.RecordKey, other.RecordKey))
+}
+
+// BacklogEntry is an entry as it was read for a conditional removal.
+type BacklogEntry struct{ item Item }
+
+func backlogKey(destination, recordKey string) string {
+	return string(Backlog(destination)) + "/" + recordKey
+}
+
+// AddToBacklog writes the event's entry anew, so that no removal that was decided earlier can succeed.
+// An event that has an entry keeps its ticket. The result has the ticket that holds.
+func (s *Store) AddToBacklog(ctx context.Context, destination string, held Held) (Held, error) {
+	fresh := Item{Entry: Entry{Key: backlogKey(destination, held.RecordKey)}}
+	fresh.list(Backlog(destination), held.RecordKey, held.Ticket.at())
+	_, err := s.create(ctx, fresh)
+	if !errors.Is(err, ErrChanged) {
+		return held, err
 	}
-	item := Item{Entry: Entry{Key: string(index) + "/" + r.Key()}, Doc: string(doc)}
-	item.list(index, r.Key(), r.ReceivedAt)
-	return Retry(func() error {
-		// Past its TTL or not, an old entry is replaced.
-		old, err := s.table.Get(ctx, item.Key)
+	err = Retry(func() error {
+		// The table is read directly, since an entry that another clock has removed may not have expired by this one.
+		old, err := s.table.Get(ctx, fresh.Key)
 		if errors.Is(err, ErrNotFound) {
-			_, err = s.create(ctx, item)
+			_, err = s.create(ctx, fresh)
 			return err
 		}
 		if err != nil {
 			return err
 		}
-		item.Version = old.Version
-		_, err = s.replace(ctx, item)
+		fresh.Version = old.Version
+		if old.Partition != "" {
+			fresh.At = old.At
+		}
+		_, err = s.replace(ctx, fresh)
 		return err
 	})
+	held.Ticket = ticketAt(fresh.At)
+	return held, err
 }
 
-// BacklogEntry reads one by the key that its index lists. One that was removed is ErrNotFound.
-func (s *Store) BacklogEntry(ctx context.Context, key string) (BacklogEntry, error) {
-	item, err := s.get(ctx, key, 0)
-	if err != nil {
-		return BacklogEntry{}, err
+// FrontOfBacklog lists up to limit events of some shards, lowest ticket first. The list may be stale.
+func (s *Store) FrontOfBacklog(ctx context.Context, destination string, shards ShardRange, limit int) ([]Held, error) {
+	return s.listBacklog(ctx, destination, shards, Span{}, limit)
+}
+
+// BackOfBacklog is FrontOfBacklog from the other end. It starts at the event's ticket, unless the event is zero.
+func (s *Store) BackOfBacklog(ctx context.Context, destination string, shards ShardRange, from Held, limit int) ([]Held, error) {
+	span := Span{Descending: true}
+	if from.RecordKey != "" {
+		span.Until = from.Ticket.at()
 	}
-	if item.Partition == "" {
-		return BacklogEntry{}, ErrNotFound
+	return s.listBacklog(ctx, destination, shards, span, limit)
+}
+
+func (s *Store) listBacklog(ctx context.Context, destination string, shards ShardRange, span Span, limit int) ([]Held, error) {
+	var list []Held
+	for entry, err := range s.merged(ctx, Backlog(destination), shards, span, limit) {
+		if err != nil {
+			return nil, err
+		}
+		list = append(list, Held{RecordKey: path.Base(entry.Key), Ticket: ticketAt(entry.At)})
+		if len(list) == limit {
+			break
+		}
 	}
-	// The first release wrote no doc, and ordered its entries by when it wrote them.
-	entry := BacklogEntry{RecordKey: path.Base(key), Written: item.At, item: item}
-	if item.Doc != "" {
-		err = json.Unmarshal([]byte(item.Doc), &entry)
+	return list, nil
+}
+
+// BacklogEntry reads an event's entry consistently. One that was removed is ErrNotFound.
+func (s *Store) BacklogEntry(ctx context.Context, destination, recordKey string) (BacklogEntry, error) {
+	item, err := s.get(ctx, backlogKey(destination, recordKey), 0)
+	if err == nil && item.Partition == "" {
+		err = ErrNotFound
 	}
-	return entry, err
+	return BacklogEntry{item}, err
 }
 
 // RemoveFromBacklog removes an entry, or returns ErrChanged if it was written again meanwhile.

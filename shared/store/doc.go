@@ -14,5 +14,5 @@
 //
 // A lane is waiting, dead, conflict, untyped, object, order or held/<destination>, then a slash and the first digit of a hash.
 // Those 16 shards keep a hot index partition from throttling the table. lane_at is the wake time in waiting, object and order,
-// the expiry in untyped, and the time of receipt in the others.
+// the expiry in untyped, the Ticket in held, and the time of receipt in the others.
 package store

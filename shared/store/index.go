@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"iter"
+	"strings"
 	"time"
 )
 
@@ -33,6 +34,14 @@ const (
 	shardDigits = "0123456789abcdef"
 	pageSize    = 1000
 )
+
+// ShardRange is a run of an index's shards.
+type ShardRange struct{ First, Count int }
+
+var allShards = ShardRange{Count: Shards}
+
+// ShardOf is the shard in which a record is listed.
+func ShardOf(recordKey string) int { return strings.Index(shardDigits, recordKey[:1]) }
 
 // partitionOf shards by the first digit of a record's key.
 func (x Index) partitionOf(recordKey string) string {

@@ -9,16 +9,20 @@ import (
 
 // Merged yields a whole index in order. Expected is about how many entries the caller will take, or 0 for all.
 func (s *Store) Merged(ctx context.Context, index Index, span Span, expected int) iter.Seq2[Entry, error] {
+	return s.merged(ctx, index, allShards, span, expected)
+}
+
+func (s *Store) merged(ctx context.Context, index Index, shards ShardRange, span Span, expected int) iter.Seq2[Entry, error] {
 	limit := pageSize
 	if expected > 0 {
-		limit = min(2*expected/Shards+4, pageSize)
+		limit = min(2*expected/shards.Count+4, pageSize)
 	}
 	return func(yield func(Entry, error) bool) {
-		var readers [Shards]shardReader
+		readers := make([]shardReader, shards.Count)
 		var group errgroup.Group
-		for shard := range readers {
-			readers[shard].query = index.query(shard, span, limit)
-			group.Go(func() error { return readers[shard].fill(ctx, s.table) })
+		for i := range readers {
+			readers[i].query = index.query(shards.First+i, span, limit)
+			group.Go(func() error { return readers[i].fill(ctx, s.table) })
 		}
 		err := group.Wait()
 		for err == nil {

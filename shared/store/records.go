@@ -16,6 +16,9 @@ func (s *Store) Create(ctx context.Context, r *record.Record, payload record.Pay
 	}
 	r.Packed = payload.Pack()
 	r.Object = ""
+	if len(payload.Body) > record.SmallBody {
+		r.LargeBody = len(payload.Body)
+	}
 	if len(r.Packed) > maxInline {
 		object, err := s.putObject(ctx, r.Key(), r.Packed)
 		if err != nil {

@@ -96,27 +96,38 @@ func TestStaleWriteFails(t *testing.T) {
 	expect.Equal(t, f.Replace(t.Context(), &stale), store.ErrChanged)
 }
 
-func TestBacklogIsInOrderOfReceipt(t *testing.T) {
+func TestBacklogIsInOrderOfTickets(t *testing.T) {
 	f := newFixture()
-	older := f.create(t, "a", nil)
-	f.advance(time.Second)
-	newer := f.create(t, "b", nil)
-	expect.NoError(t, f.AddToBacklog(t.Context(), "shop", newer))
-	f.advance(time.Second)
-	expect.NoError(t, f.AddToBacklog(t.Context(), "shop", older))
-	keys := []string{"held/shop/" + older.Key(), "held/shop/" + newer.Key()}
-	expect.Equal(t, f.keys(t, store.Backlog("shop"), store.Span{}), keys)
-	expect.Equal(t, f.keys(t, store.Backlog("books"), store.Span{}), nil)
+	front := func(destination string) []store.Held {
+		listed, err := f.FrontOfBacklog(t.Context(), destination, store.ShardRange{Count: store.Shards}, 10)
+		expect.NoError(t, err)
+		return listed
+	}
+	add := func(held store.Held) store.Held {
+		added, err := f.AddToBacklog(t.Context(), "shop", held)
+		expect.NoError(t, err)
+		return added
+	}
+	second := add(store.Held{RecordKey: record.Key("pay", "b"), Ticket: 2})
+	first := add(store.Held{RecordKey: record.Key("pay", "a"), Ticket: 1})
+	expect.Equal(t, front("shop"), []store.Held{first, second})
+	expect.Equal(t, front("books"), nil)
 
-	// An entry that was written again after it was read is not removed.
-	entry, err := f.BacklogEntry(t.Context(), keys[0])
+	// An entry that is written again keeps its ticket, and a removal that was decided before that fails.
+	entry, err := f.BacklogEntry(t.Context(), "shop", first.RecordKey)
 	expect.NoError(t, err)
-	expect.NoError(t, f.AddToBacklog(t.Context(), "shop", older))
+	again := store.Held{RecordKey: first.RecordKey, Ticket: 3}
+	expect.Equal(t, add(again), first)
 	expect.Equal(t, f.RemoveFromBacklog(t.Context(), entry), store.ErrChanged)
-	entry, err = f.BacklogEntry(t.Context(), keys[0])
+	entry, err = f.BacklogEntry(t.Context(), "shop", first.RecordKey)
 	expect.NoError(t, err)
 	expect.NoError(t, f.RemoveFromBacklog(t.Context(), entry))
-	expect.Equal(t, f.keys(t, store.Backlog("shop"), store.Span{}), keys[1:])
+	expect.Equal(t, front("shop"), []store.Held{second})
+
+	// A clock that is behind the remover's must not bring the old ticket back.
+	f.advance(-5 * time.Second)
+	add(again)
+	expect.Equal(t, front("shop"), []store.Held{second, again})
 }
 
 func TestMergedOrdersAllShards(t *testing.T) {

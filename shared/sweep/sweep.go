@@ -25,6 +25,9 @@ const (
 	CleanUpBudget = 5 * time.Second
 	GaugeBudget   = 10 * time.Second
 
+	// lookAhead reaches to the next run. A retry that is due sooner gets a delayed message, and so keeps its own time.
+	lookAhead = time.Minute
+
 	concurrency = 32
 	// maxFailures ends a pass that a sick table or queue fails, since each failed send puts a record off.
 	maxFailures = 20
@@ -57,7 +60,7 @@ type Sweeper struct {
 // Handle is the Lambda handler: one whole run.
 func (s *Sweeper) Handle(ctx context.Context) error {
 	woken, wakeErr := s.Wake(ctx)
-	deleted, cleanUpErr := s.pass(ctx, store.Objects, CleanUpBudget, s.Records.CleanUp)
+	deleted, cleanUpErr := s.pass(ctx, store.Objects, s.Now(), CleanUpBudget, s.Records.CleanUp)
 	fields := []slog.Attr{slog.Int("woken", woken), slog.Int("bodies_deleted", deleted)}
 
 	gaugeCtx, cancel := context.WithTimeout(ctx, GaugeBudget)
@@ -80,21 +83,27 @@ func (s *Sweeper) Handle(ctx context.Context) error {
 	return err
 }
 
-// Wake sends the messages that are overdue and those of held and ordered events that may go, and returns how many.
+// Wake sends the messages that are due, those of records, backlogs and lines, and returns how many.
 func (s *Sweeper) Wake(ctx context.Context) (int, error) {
-	var released, advanced int
+	var backlogs, advanced int
 	var group errgroup.Group
 	group.Go(func() (err error) {
-		released, err = s.Flow.ReleaseAll(ctx, s.Queue, WakeBudget)
+		backlogs, err = s.wakeBacklogs(ctx)
 		return err
 	})
 	group.Go(func() (err error) {
-		advanced, err = s.pass(ctx, store.Lines, WakeBudget, s.checkLine)
+		advanced, err = s.pass(ctx, store.Lines, s.Now(), WakeBudget, s.checkLine)
 		return err
 	})
-	woken, err := s.pass(ctx, store.Waiting, WakeBudget, s.wake)
+	woken, err := s.pass(ctx, store.Waiting, s.Now().Add(lookAhead), WakeBudget, s.wake)
 	err = errors.Join(err, group.Wait())
-	return woken + released + advanced, err
+	return woken + backlogs + advanced, err
+}
+
+func (s *Sweeper) wakeBacklogs(ctx context.Context) (int, error) {
+	ctx, cancel := context.WithTimeout(ctx, WakeBudget)
+	defer cancel()
+	return s.Flow.WakeBacklogs(ctx, lookAhead)
 }
 
 // checkLine wakes the first event of a line, in case the message that should have done so was lost.
@@ -119,19 +128,28 @@ func (s *Sweeper) wake(ctx context.Context, key string) (bool, error) {
 
 func (s *Sweeper) wakeIfOverdue(ctx context.Context, key string) (bool, error) {
 	r, err := s.Records.Get(ctx, key)
-	if err != nil || !r.Overdue(s.Now()) {
+	if err != nil {
 		return false, err
 	}
-	r.Wake(s.Now())
+	sendAt := s.Now()
+	if r.IsParked() && r.WakeAt.After(sendAt) && r.Overdue(sendAt.Add(lookAhead)) {
+		sendAt = r.WakeAt
+	}
+	if !r.Overdue(sendAt) {
+		return false, nil
+	}
+	r.Wake(sendAt)
 	if err := s.Records.Replace(ctx, r); err != nil {
 		return false, err
 	}
-	err = s.Queue.Send(ctx, r.WakeUp())
+	message := r.WakeUp()
+	message.Delay = sendAt.Sub(s.Now())
+	err = s.Queue.Send(ctx, message)
 	return err == nil, err
 }
 
-// pass visits an index's due entries until the budget is spent, and counts the visits that acted.
-func (s *Sweeper) pass(ctx context.Context, index store.Index, budget time.Duration, visit func(context.Context, string) (bool, error)) (int, error) {
+// pass visits an index's entries up to a time, while the budget lasts, and counts the visits that acted.
+func (s *Sweeper) pass(ctx context.Context, index store.Index, until time.Time, budget time.Duration, visit func(context.Context, string) (bool, error)) (int, error) {
 	start := s.Now()
 	var acted, failed atomic.Int64
 	var group errgroup.Group
@@ -142,7 +160,7 @@ func (s *Sweeper) pass(ctx context.Context, index store.Index, budget time.Durat
 	first := int(start.Unix() / 60)
 	var queryErr error
 	for shard := first; shard < first+store.Shards && more(); shard++ {
-		for entry, err := range s.Records.Shard(ctx, index, shard, start) {
+		for entry, err := range s.Records.Shard(ctx, index, shard, until) {
 			if err != nil {
 				queryErr = err
 			}

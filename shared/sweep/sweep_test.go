@@ -34,7 +34,7 @@ func run(t *testing.T, test func(*testing.T, *fixture)) {
 		f.records = store.New(&f.table, &f.bucket, time.Now)
 		cfg := &config.Config{Destinations: map[string]config.Destination{"shop": {}}}
 		log := telemetry.JSON(&f.log, "test")
-		f.Sweeper = &sweep.Sweeper{Records: f.records, Queue: &f.queue, Flow: flowcontrol.New(cfg, f.records, log, time.Now), Log: log, Now: time.Now}
+		f.Sweeper = &sweep.Sweeper{Records: f.records, Queue: &f.queue, Flow: flowcontrol.New(cfg, f.records, &f.queue, log, time.Now), Log: log, Now: time.Now}
 		test(t, f)
 	})
 }
@@ -79,19 +79,40 @@ func TestStaleIndexWakesNothing(t *testing.T) {
 	})
 }
 
-func TestHeldEventIsReleasedOnceResumed(t *testing.T) {
+func TestEachParkedRetryKeepsItsOwnTime(t *testing.T) {
+	run(t, func(t *testing.T, f *fixture) {
+		start := time.Now()
+		for _, seconds := range []time.Duration{70, 95, 119, 121} {
+			r := f.create(t, seconds.String())
+			r.Park(start.Add(seconds * time.Second))
+			expect.NoError(t, f.records.Replace(t.Context(), r))
+		}
+		expect.Equal(t, f.sweepAfter(t, time.Minute), nil)
+		var shown []time.Duration
+		for next, ok := f.queue.Next(); ok; next, ok = f.queue.Next() {
+			time.Sleep(time.Until(next))
+			shown = append(shown, next.Sub(start))
+			messages, err := f.queue.Receive(t.Context(), time.Minute, 0)
+			expect.NoError(t, err)
+			expect.NoError(t, f.queue.Delete(t.Context(), messages[0].ReceiptHandle))
+		}
+		expect.Equal(t, shown, []time.Duration{70 * time.Second, 95 * time.Second, 119 * time.Second})
+	})
+}
+
+func TestABacklogWithNoDispatcherIsWokenUnlessPaused(t *testing.T) {
 	run(t, func(t *testing.T, f *fixture) {
 		expect.NoError(t, f.Flow.Pause(t.Context(), "shop"))
 		r := f.create(t, "a")
 		r.Route([]string{"shop"})
 		r.Hold("shop", time.Now())
-		expect.NoError(t, f.records.AddToBacklog(t.Context(), "shop", r))
+		_, err := f.records.AddToBacklog(t.Context(), "shop", store.Held{RecordKey: r.Key()})
+		expect.NoError(t, err)
 		expect.NoError(t, f.records.Replace(t.Context(), r))
 		expect.Equal(t, f.sweepAfter(t, time.Minute), nil)
-		_, err := f.Flow.Resume(t.Context(), "shop")
+		_, err = f.Flow.Resume(t.Context(), "shop")
 		expect.NoError(t, err)
-		expect.Equal(t, f.sweepAfter(t, time.Minute), []string{r.WakeUp().Encode()})
-		expect.Equal(t, f.sweepAfter(t, time.Minute), nil)
+		expect.Equal(t, f.sweepAfter(t, time.Minute), []string{record.BacklogWakeUp("shop", 0).Encode()})
 	})
 }
 

@@ -17,7 +17,7 @@ func New(env boot.Environment) *sweep.Sweeper {
 	return &sweep.Sweeper{
 		Records: records,
 		Queue:   env.Stack.Queue,
-		Flow:    flowcontrol.New(env.Config, records, env.Log, env.Now),
+		Flow:    flowcontrol.New(env.Config, records, env.Stack.Queue, env.Log, env.Now),
 		Lines:   order.New(records, env.Now),
 		Log:     env.Log,
 		Now:     env.Now,

@@ -65,11 +65,14 @@ func Start(t testing.TB, yaml string, adjust ...func(*local.Options)) *Stack {
 	for _, f := range adjust {
 		f(&options)
 	}
+	s.Wire.isStepped = options.NoProcess
 	s.Stack, err = local.Start(t.Context(), options)
 	s.must(err)
 	t.Cleanup(s.Close)
 	s.Operator = operator.New(cfg, s.Cloud, s.Now)
-	s.Operator.Queue = undelayed{s.Cloud.Queue}
+	if options.NoProcess {
+		s.Operator.Queue = undelayed{s.Cloud.Queue}
+	}
 	s.secrets = options.Secrets
 	return s
 }
@@ -131,21 +134,18 @@ func (s *Stack) Send(source, body string, status int) sender.Reply {
 	return s.Post(s.Sign(source, body), status)
 }
 
-// Drain has process handle every visible message of both queues, and counts them.
+// Drain has process handle every visible message, and counts them.
 func (s *Stack) Drain() (count int) {
 	s.t.Helper()
-	for _, queue := range []*cloud.Queue{s.Cloud.Queue, s.Cloud.SlowQueue} {
-		for {
-			messages, err := queue.Receive(s.t.Context(), time.Hour, 0)
-			s.must(err)
-			if len(messages) == 0 {
-				break
-			}
-			s.Process(s.t.Context(), queue, messages)
-			count += len(messages)
+	for {
+		messages, err := s.Cloud.Queue.Receive(s.t.Context(), time.Hour, 0)
+		s.must(err)
+		if len(messages) == 0 {
+			return count
 		}
+		s.Process(s.t.Context(), messages)
+		count += len(messages)
 	}
-	return count
 }
 
 // Later moves the clock on, runs sweep, and drains the queue.

@@ -15,6 +15,9 @@ import (
 
 // Wire lies between the functions and AWS.
 type Wire struct {
+	// isStepped means that the test hands process its messages. They then show at once, and a worker takes none itself.
+	isStepped bool
+
 	mu     sync.Mutex
 	calls  []Call
 	faults []*fault
@@ -105,9 +108,17 @@ func (t tap) RoundTrip(r *http.Request) (*http.Response, error) {
 			return nil, err
 		}
 		r = r.Clone(r.Context())
-		sent := withoutDelay(call)
+		sent := call.Body
+		if t.wire.isStepped {
+			sent = withoutDelay(call)
+		}
 		r.Body = io.NopCloser(bytes.NewReader(sent))
 		r.ContentLength = int64(len(sent))
+	}
+	if t.wire.isStepped && call.Action == "sqs:ReceiveMessage" {
+		noMessages := httptest.NewRecorder()
+		fmt.Fprint(noMessages, "{}")
+		return noMessages.Result(), nil
 	}
 	f := t.wire.note(call)
 	if f == nil {
@@ -149,9 +160,7 @@ func actionOf(r *http.Request) string {
 		return "s3:" + r.Method[:1] + strings.ToLower(r.Method[1:]) + "Object"
 	}
 	prefixes := map[string]string{"DynamoDB_20120810": "dynamodb", "AmazonSQS": "sqs", "AWSEvents": "events", "secretsmanager": "secretsmanager"}
-	// IAM has one action for both.
-	if operation == "SendMessageBatch" {
-		operation = "SendMessage"
-	}
+	// IAM has one action for a message and for a batch of them.
+	operation = strings.Replace(operation, "MessageBatch", "Message", 1)
 	return prefixes[service] + ":" + operation
 }

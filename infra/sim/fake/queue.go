@@ -16,8 +16,6 @@ import (
 
 // Queue is an SQS queue. Its zero value is empty and has no redrive policy.
 type Queue struct {
-	// Name tells the queue's messages from another's.
-	Name string
 	// A message moves to DeadLetters once it has been received MaxReceives times.
 	DeadLetters *Queue
 	MaxReceives int
@@ -30,9 +28,9 @@ type Queue struct {
 }
 
 type message struct {
-	id, receives  int
-	body, receipt string
-	visible       time.Time
+	id, receives                 int
+	body, receipt                string
+	sent, firstReceived, visible time.Time
 }
 
 func byVisibility(a, b *message) int { return cmp.Or(a.visible.Compare(b.visible), a.id-b.id) }
@@ -56,7 +54,7 @@ func (q *Queue) Add(body string, delay time.Duration) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.count++
-	q.insert(&message{id: q.count, body: body}, delay)
+	q.insert(&message{id: q.count, body: body, sent: time.Now()}, delay)
 }
 
 func (q *Queue) insert(m *message, delay time.Duration) {
@@ -87,6 +85,7 @@ func (q *Queue) Receive(_ context.Context, hide, _ time.Duration) (batch []event
 		q.messages = q.messages[1:]
 		delete(q.inFlight, m.receipt)
 		m.receives++
+		m.firstReceived = cmp.Or(m.firstReceived, time.Now())
 		if q.DeadLetters != nil && m.receives > q.MaxReceives {
 			q.DeadLetters.Add(m.body, 0)
 			continue
@@ -97,15 +96,16 @@ func (q *Queue) Receive(_ context.Context, hide, _ time.Duration) (batch []event
 		q.inFlight[m.receipt] = m
 		q.insert(m, hide)
 		batch = append(batch, events.SQSMessage{
-			MessageId: id, ReceiptHandle: m.receipt, Body: m.body, Attributes: map[string]string{"ApproximateReceiveCount": receives},
-			EventSourceARN: q.Name,
+			MessageId: id, ReceiptHandle: m.receipt, Body: m.body,
+			Attributes: map[string]string{
+				"ApproximateReceiveCount":          receives,
+				"SentTimestamp":                    strconv.FormatInt(m.sent.UnixMilli(), 10),
+				"ApproximateFirstReceiveTimestamp": strconv.FormatInt(m.firstReceived.UnixMilli(), 10),
+			},
 		})
 	}
 	return batch, nil
 }
-
-// IsOriginOf reports whether the message came from this queue.
-func (q *Queue) IsOriginOf(m events.SQSMessage) bool { return m.EventSourceARN == q.Name }
 
 // Hide changes when a received message shows again.
 func (q *Queue) Hide(_ context.Context, receipt string, wait time.Duration) error {
@@ -125,6 +125,14 @@ func (q *Queue) Delete(_ context.Context, receipt string) error {
 	defer q.mu.Unlock()
 	q.take(receipt)
 	delete(q.inFlight, receipt)
+	return nil
+}
+
+// DeleteAll removes several received messages.
+func (q *Queue) DeleteAll(ctx context.Context, receipts []string) error {
+	for _, receipt := range receipts {
+		_ = q.Delete(ctx, receipt) // it cannot fail
+	}
 	return nil
 }
 

@@ -1,0 +1,80 @@
+package sim
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"postern/shared/store"
+)
+
+// flowAudit is what the audit knows of each destination's limits.
+type flowAudit struct {
+	// inService holds the deliveries that a destination is working on, even if their worker has crashed.
+	inService map[string][]*delivery
+	lastSent  map[string]*delivery
+	// owners holds each backlog's dispatcher, by the key of its lease.
+	owners map[string]owner
+}
+
+type owner struct {
+	by    *invocation
+	token string
+	// until is the end of its lease by the true clock.
+	until time.Time
+}
+
+func newFlowAudit() flowAudit {
+	return flowAudit{inService: map[string][]*delivery{}, lastSent: map[string]*delivery{}, owners: map[string]owner{}}
+}
+
+// checkOwner looks at each write of a destination's lease.
+func (w *world) checkOwner(by *invocation, item store.Item) {
+	if !strings.HasPrefix(item.Key, "pace/") {
+		return
+	}
+	before := w.owners[item.Key]
+	token := gjson.Get(item.Doc, "holder").Str
+	switch {
+	case token == "":
+		delete(w.owners, item.Key)
+		return
+	// Another worker only notes that there is a backlog.
+	case token == before.token && by != before.by:
+		return
+	case before.by == nil || before.by == by:
+	case time.Until(before.until) > maxSkew:
+		w.violate("%s has two dispatchers", item.Key)
+	default:
+		w.faults["takeover of a lease that ran out"]++
+	}
+	w.owners[item.Key] = owner{by: by, token: token, until: gjson.Get(item.Doc, "until").Time().Add(-by.skew)}
+}
+
+// checkLimits holds a delivery that starts against its destination's concurrency and rate.
+func (w *world) checkLimits(d *delivery) {
+	settings := w.config.Destinations[d.to]
+	// A handler that ignores its timeout ends with its process.
+	w.inService[d.to] = slices.DeleteFunc(w.inService[d.to], func(other *delivery) bool { return other.overruns && other.by.ended.Load() })
+	w.inService[d.to] = append(w.inService[d.to], d)
+	if limit := int(settings.Concurrency); limit > 0 && len(w.inService[d.to]) > limit {
+		w.violate("%s took %s over its concurrency", d.id, d.to)
+	}
+
+	last := w.lastSent[d.to]
+	w.lastSent[d.to] = d
+	// A busy CPU delays each send by another time, and the dispatchers of a high rate do not space their sends between them.
+	if last == nil || w.latency > 0 || settings.Rate.PerSecond() > 64 {
+		return
+	}
+	clockAhead := (d.by.skew - last.by.skew).Abs()
+	if d.sent.Sub(last.sent)+clockAhead < time.Duration(settings.Rate) {
+		w.violate("%s took %s over its rate", d.id, d.to)
+	}
+}
+
+func (w *world) leaveService(d *delivery) {
+	w.inService[d.to] = slices.DeleteFunc(w.inService[d.to], func(other *delivery) bool { return other == d })
+}

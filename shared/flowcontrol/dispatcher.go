@@ -1,0 +1,206 @@
+package flowcontrol
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"postern/shared/store"
+)
+
+const (
+	// tick is how often a dispatcher renews its lease and lists its backlog.
+	tick = 500 * time.Millisecond
+	// listLength is more entries than a dispatcher serves in a tick.
+	listLength = 100
+	// skipServedFor is how long the index is expected to go on listing an entry that was served.
+	skipServedFor = 2 * time.Second
+)
+
+// dispatcher serves one backlog for one worker, whenever that holds the lease.
+type dispatcher struct {
+	gate    *Gate
+	backlog backlog
+	// changed wakes run.
+	changed chan struct{}
+	// leasing is a lock, held while the lease is taken or given up.
+	leasing chan struct{}
+	// doc is the lease's item as last read or written, or nil. Only the taker uses it, and then run.
+	doc *store.Document[lease]
+
+	mu      sync.Mutex
+	holding bool
+	lease   lease
+
+	// front holds the events to serve next, and frontIsAll says that the index listed no others.
+	front      []store.Held
+	frontIsAll bool
+	// serving holds the events that are with the worker, and served when each of the latest came back.
+	serving map[store.Held]bool
+	served  map[store.Held]time.Time
+
+	// permits counts those that have not ended, and unsent those of them that have no send time yet.
+	permits, unsent int
+	// promisedUntil is how far ahead the permits have used up the rate.
+	promisedUntil time.Time
+	// shrinks counts how often the window shrank.
+	shrinks int
+}
+
+func newDispatcher(g *Gate, b backlog) *dispatcher {
+	return &dispatcher{
+		gate: g, backlog: b, changed: make(chan struct{}, 1), leasing: make(chan struct{}, 1),
+		serving: map[store.Held]bool{}, served: map[store.Held]time.Time{},
+	}
+}
+
+// run serves the backlog until the lease is given up or lost.
+func (d *dispatcher) run(ctx context.Context) {
+	nextTick := d.gate.now().Add(tick)
+	isTick := true
+	for {
+		if d.needsList(isTick) {
+			d.list(ctx)
+		}
+		nextStart := d.serveFront()
+		if d.leaveIfDone(ctx) {
+			return
+		}
+		d.sleepUntil(earliest(nextStart, nextTick))
+		isTick = !d.gate.now().Before(nextTick)
+		if !isTick {
+			continue
+		}
+		nextTick = d.gate.now().Add(tick)
+		if isLost := d.renew(ctx); isLost {
+			return
+		}
+	}
+}
+
+func (d *dispatcher) sleepUntil(at time.Time) {
+	select {
+	case <-d.changed:
+	case <-time.After(min(at.Sub(d.gate.now()), tick)):
+	}
+}
+
+func (d *dispatcher) notify() {
+	select {
+	case d.changed <- struct{}{}:
+	default:
+	}
+}
+
+// needsList says yes at each tick, and before an idle dispatcher leaves.
+func (d *dispatcher) needsList(isTick bool) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	allowed := d.limits()
+	isDue := isTick || d.isIdle() && len(d.front) == 0
+	return isDue && d.lease.HasBacklog && d.isServing(allowed) && !d.lease.mustRest(allowed)
+}
+
+// list reads the front afresh, so that a quiet source's event goes ahead of a flood that was listed before it.
+func (d *dispatcher) list(ctx context.Context) {
+	d.mu.Lock()
+	maps.DeleteFunc(d.served, func(_ store.Held, at time.Time) bool { return d.gate.now().Sub(at) > skipServedFor })
+	limit := listLength + len(d.serving) + len(d.served)
+	isForProbe := d.limits().isTripped()
+	probed := d.lease.Probes
+	d.mu.Unlock()
+
+	var listed []store.Held
+	var err error
+	if isForProbe {
+		listed, err = d.gate.listForProbe(ctx, d.backlog, probed)
+	} else {
+		listed, err = d.gate.records.FrontOfBacklog(ctx, d.backlog.destination, d.backlog.shards, limit)
+	}
+	d.logFailure(ctx, err)
+
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.frontIsAll = err == nil && !isForProbe && len(listed) < limit
+	d.front = slices.DeleteFunc(listed, d.isTaken)
+	switch {
+	case isForProbe:
+		d.frontIsAll = err == nil && len(d.front) == 0
+		d.front = d.front[:min(len(d.front), 1)]
+	case len(d.front) > 0:
+		d.lease.Position = max(d.lease.Position, d.front[0].Ticket)
+	}
+}
+
+func (d *dispatcher) isTaken(held store.Held) bool {
+	_, wasServed := d.served[held]
+	return wasServed || d.serving[held]
+}
+
+// serveFront hands the worker as many events as may start now, and returns when to try again.
+func (d *dispatcher) serveFront() time.Time {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	allowed := d.limits()
+	for len(d.front) > 0 && d.hasRoom(allowed) {
+		start := latest(d.lease.nextFromBacklog(allowed), d.promisedUntil.Add(-lead))
+		if allowed.now.Before(start) {
+			return start
+		}
+		held := d.front[0]
+		d.front = d.front[1:]
+		if d.isTaken(held) {
+			continue
+		}
+		d.serving[held] = true
+		permit := d.newPermit(allowed)
+		if permit.IsProbe {
+			d.lease.Probes.noteHeld(held, allowed.now)
+		}
+		d.gate.worker.Go(func(ctx context.Context) { d.serve(ctx, held, permit) })
+	}
+	return allowed.now.Add(tick)
+}
+
+func (d *dispatcher) serve(ctx context.Context, held store.Held, permit *Permit) {
+	err := d.deliverAndRemove(ctx, held, permit)
+	// An entry that is gone was listed by a stale index, and one that has changed is needed again.
+	if !errors.Is(err, store.ErrNotFound) && !errors.Is(err, store.ErrChanged) {
+		d.logFailure(ctx, err)
+	}
+	d.mu.Lock()
+	delete(d.serving, held)
+	d.served[held] = d.gate.now()
+	d.mu.Unlock()
+	permit.Cancel()
+	d.notify()
+}
+
+// deliverAndRemove reads the entry before the job reads the record, so that the removal fails if the event is held again after that.
+func (d *dispatcher) deliverAndRemove(ctx context.Context, held store.Held, permit *Permit) error {
+	entry, err := d.gate.records.BacklogEntry(ctx, d.backlog.destination, held.RecordKey)
+	if err != nil || !d.gate.worker.Deliver(ctx, held.RecordKey, permit) {
+		return err
+	}
+	return d.gate.records.RemoveFromBacklog(ctx, entry)
+}
+
+func (d *dispatcher) limits() limits { return d.gate.limitsOf(d.backlog.destination) }
+
+// isIdle reports whether nothing that the dispatcher started is still under way. The caller holds mu.
+func (d *dispatcher) isIdle() bool { return d.permits == 0 && len(d.serving) == 0 }
+
+// othersWait reports whether the backlog may have events that are yet to be served. The caller holds mu.
+func (d *dispatcher) othersWait() bool {
+	return len(d.front) > 0 || d.lease.HasBacklog && !d.frontIsAll
+}
+
+func (d *dispatcher) logFailure(ctx context.Context, err error) {
+	if err != nil {
+		d.gate.log.Error(ctx, "dispatch failed", err, slog.String("destination", d.backlog.destination))
+	}
+}

@@ -1,0 +1,129 @@
+package process
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"strconv"
+	"time"
+
+	"github.com/aws/aws-lambda-go/events"
+
+	"postern/shared/record"
+)
+
+const (
+	// batchSize is the most messages that SQS gives or deletes in one call.
+	batchSize = 10
+	// pollFor is short because the time is billed. A poll is never abandoned, since it could still take a message.
+	pollFor = time.Second
+	// pollGap lets messages gather while the queue is not full, so that one call takes several.
+	pollGap = 100 * time.Millisecond
+	// HideFor is how long a message that the worker took stays hidden. After a crash, it comes back once its lease has run out.
+	HideFor = 90 * time.Second
+	// sameRecordStagger keeps the messages of one record in one batch from racing for its item.
+	sameRecordStagger = 40 * time.Millisecond
+)
+
+// take polls the queue once, and starts a job for each message.
+func (w *worker) take() {
+	started := time.Now()
+	messages, err := w.Queue.Receive(w.ctx, HideFor, pollFor)
+	if err != nil {
+		w.Log.Error(w.ctx, "poll failed", err)
+		w.nextPoll = time.Now().Add(pollFor)
+		return
+	}
+	if len(messages) == 0 {
+		w.deleteFinished(1)
+	}
+	w.startAll(messages, func(i int, err error) {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		if err == nil {
+			w.finished = append(w.finished, messages[i].ReceiptHandle)
+		}
+	})
+	if len(messages) < batchSize {
+		w.nextPoll = started.Add(pollGap)
+	}
+}
+
+// deleteFinished deletes messages in batches, while at least so many are finished.
+func (w *worker) deleteFinished(least int) {
+	for receipts := w.nextFinished(least); len(receipts) > 0; receipts = w.nextFinished(least) {
+		if err := w.Queue.DeleteAll(w.ctx, receipts); err != nil {
+			w.Log.Error(w.ctx, "delete failed", err) // they come back, and find nothing to do
+		}
+	}
+}
+
+func (w *worker) nextFinished(least int) []string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if len(w.finished) < least {
+		return nil
+	}
+	count := min(len(w.finished), batchSize)
+	receipts := w.finished[:count]
+	w.finished = w.finished[count:]
+	return receipts
+}
+
+// startAll starts a job for each message, and tells done of each result. A message that failed must come back.
+func (w *worker) startAll(messages []events.SQSMessage, done func(i int, err error)) {
+	earlier := map[string]time.Duration{}
+	for i, m := range messages {
+		message, err := record.DecodeMessage(m.Body)
+		if err != nil {
+			w.Log.Error(w.ctx, "message failed", err, slog.String("message", m.MessageId))
+			done(i, err)
+			continue
+		}
+		delay := earlier[message.Key] * sameRecordStagger
+		earlier[message.Key]++
+		w.startJob(func(ctx context.Context) {
+			time.Sleep(delay)
+			done(i, w.handle(ctx, message, attribute(m, "ApproximateReceiveCount") > 1))
+		})
+	}
+}
+
+func (w *worker) handle(ctx context.Context, message record.Message, cameBack bool) error {
+	j := w.newJob(message)
+	j.cameBack = cameBack
+	if message.Backlog != "" {
+		return j.logIfFailed(ctx, w.gate.Wake(ctx, message))
+	}
+	err := j.run(ctx)
+	if errors.Is(err, errNotNow) {
+		return j.handBack(ctx)
+	}
+	return err
+}
+
+// handBack has any worker try the job again shortly. A new message starts its count of receives afresh.
+func (j *job) handBack(ctx context.Context) error {
+	again := j.message
+	again.Delay = time.Second
+	return j.logIfFailed(ctx, j.Queue.Send(ctx, again))
+}
+
+// longestTimeQueued is how long a message of the batch was kept waiting beyond its delay, by SQS's own clock.
+func longestTimeQueued(batch []events.SQSMessage) (longest time.Duration) {
+	for _, m := range batch {
+		message, _ := record.DecodeMessage(m.Body) // startAll has reported any error
+		millis := attribute(m, "ApproximateFirstReceiveTimestamp") - attribute(m, "SentTimestamp")
+		longest = max(longest, time.Duration(millis)*time.Millisecond-message.Delay)
+	}
+	return longest
+}
+
+// attribute is zero if the message lacks it, as one that is written by hand may.
+func attribute(m events.SQSMessage, name string) int64 {
+	value, _ := strconv.ParseInt(m.Attributes[name], 10, 64)
+	return value
+}
+
+// wakeUpFor stands for the message of a job that has none.
+func wakeUpFor(recordKey string) record.Message { return record.WakeUpOf("", recordKey) }

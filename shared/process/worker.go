@@ -1,0 +1,170 @@
+package process
+
+import (
+	"context"
+	"hash/crc32"
+	"log/slog"
+	"math"
+	"sync"
+	"time"
+
+	"github.com/aws/aws-lambda-go/events"
+
+	"postern/shared/flowcontrol"
+)
+
+const (
+	// takeAfter is how old the batch is when the worker starts to take messages. A quick event on a quiet stack ends sooner.
+	takeAfter = 500 * time.Millisecond
+	// A worker takes messages for a time between these two, so that workers do not wind down together.
+	shortestShift = 2 * time.Minute
+	LongestShift  = 220 * time.Second
+	// WindDown is how long the jobs that are running at the end of a shift may need.
+	WindDown = AttemptLimit + 2*outcomeMargin
+	// maxJobs is about as many jobs as a worker runs at once.
+	maxJobs = 200
+	// exitGrace lets dispatchers give up their leases before the process exits.
+	exitGrace = time.Second
+)
+
+// worker is one invocation.
+type worker struct {
+	*Processor
+	// ctx is the invocation's.
+	ctx       context.Context
+	gate      *flowcontrol.Gate
+	room      room
+	isolation isolation
+	// shift ends when the worker is to take no more work.
+	shift    context.Context
+	endShift context.CancelFunc
+	// changed wakes run.
+	changed chan struct{}
+	// nextPoll is the earliest time of the next poll. Only run uses it.
+	nextPoll time.Time
+
+	mu   sync.Mutex
+	load load
+	// finished holds the receipts of the messages that the worker took, and has yet to delete.
+	finished []string
+}
+
+// load counts what a worker is running. Each count is part of the one before it.
+type load struct{ tasks, jobs, overrunning int }
+
+func (p *Processor) newWorker(ctx context.Context) *worker {
+	w := &worker{Processor: p, ctx: ctx, isolation: newIsolation(p), changed: make(chan struct{}, 1)}
+	w.shift, w.endShift = context.WithCancel(ctx)
+	w.gate = p.Flow.NewGate(w)
+	return w
+}
+
+// run takes messages while any task runs and there is room. It returns when the worker is idle.
+func (w *worker) run(batch []events.SQSMessage) {
+	defer w.endShift()
+	defer time.AfterFunc(w.shiftLength(batch), w.endShift).Stop()
+	w.nextPoll = time.Now().Add(takeAfter - longestTimeQueued(batch))
+
+	for current := w.currentLoad(); current.tasks > 0; current = w.currentLoad() {
+		mayTake := current.jobs+batchSize <= maxJobs && w.room.isOpen() && w.shift.Err() == nil
+		switch {
+		case mayTake && time.Now().Before(w.nextPoll):
+			select {
+			case <-w.changed:
+			case <-time.After(time.Until(w.nextPoll)):
+			}
+		case mayTake:
+			w.take()
+		case current.onlyOverruns() && w.Exit != nil:
+			w.exitUnlessTheyEnd()
+		default:
+			<-w.changed
+		}
+		w.deleteFinished(batchSize)
+	}
+	w.deleteFinished(1)
+}
+
+// shiftLength is chosen by a hash, which spreads workers as well as chance does and can be replayed.
+func (w *worker) shiftLength(batch []events.SQSMessage) time.Duration {
+	hash := crc32.NewIEEE()
+	for _, m := range batch {
+		hash.Write([]byte(m.ReceiptHandle))
+	}
+	share := float64(hash.Sum32()) / math.MaxUint32
+	length := shortestShift + time.Duration(share*float64(LongestShift-shortestShift))
+	if deadline, ok := w.ctx.Deadline(); ok {
+		return min(length, time.Until(deadline)-WindDown)
+	}
+	return length
+}
+
+func (l load) onlyOverruns() bool { return l.overrunning > 0 && l.overrunning == l.jobs }
+
+func (w *worker) exitUnlessTheyEnd() {
+	w.deleteFinished(1)
+	time.Sleep(exitGrace)
+	if w.currentLoad().onlyOverruns() {
+		w.exit("a handler ignores its timeout")
+	}
+}
+
+func (w *worker) exit(cause string) {
+	if w.Exit != nil {
+		w.Log.Write(w.ctx, slog.LevelError, "exiting", []slog.Attr{slog.String("reason", cause)})
+		w.Exit()
+	}
+}
+
+// Go implements flowcontrol.Worker.
+func (w *worker) Go(task func(context.Context)) {
+	w.count(&w.load.tasks, +1)
+	go func() {
+		task(w.ctx)
+		w.count(&w.load.tasks, -1)
+		w.notify()
+	}()
+}
+
+// WindingDown implements flowcontrol.Worker.
+func (w *worker) WindingDown() <-chan struct{} { return w.shift.Done() }
+
+// Deliver implements flowcontrol.Worker.
+func (w *worker) Deliver(ctx context.Context, recordKey string, permit *flowcontrol.Permit) (entryIsSpent bool) {
+	j := w.newJob(wakeUpFor(recordKey))
+	j.permit = permit
+	w.count(&w.load.jobs, +1)
+	err := j.run(ctx)
+	w.count(&w.load.jobs, -1)
+	w.notify()
+	return err == nil && !j.stored.NeedsBacklogEntry(permit.Destination)
+}
+
+// startJob runs a task that counts as a job from now on, so that the next poll knows of it.
+func (w *worker) startJob(task func(context.Context)) {
+	w.count(&w.load.jobs, +1)
+	w.Go(func(ctx context.Context) {
+		task(ctx)
+		w.count(&w.load.jobs, -1)
+	})
+}
+
+// count changes one of the counts of load.
+func (w *worker) count(counter *int, by int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	*counter += by
+}
+
+func (w *worker) currentLoad() load {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.load
+}
+
+func (w *worker) notify() {
+	select {
+	case w.changed <- struct{}{}:
+	default:
+	}
+}
