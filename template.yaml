@@ -1121,6 +1121,9 @@ Outputs:
   Config:
     Description: The file of infra/config that the stack runs with.
     Value: !Ref Config
+  ProcessConcurrency:
+    Description: The most workers that deliver at once.
+    Value: !Ref ProcessConcurrency
   Table:
     Description: The table of events.
     Value: !Ref EventTable

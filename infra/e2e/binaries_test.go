@@ -3,22 +3,30 @@ package e2e_test
 import (
 	"bytes"
 	"debug/elf"
+	"encoding/json"
 	"io"
 	"net"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/aws/aws-lambda-go/events"
+	"github.com/aws/aws-sdk-go-v2/service/sqs"
+	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 
 	"postern/infra/checkout"
 	configfiles "postern/infra/config"
 	"postern/infra/expect"
 	"postern/infra/local"
 	"postern/infra/local/localtest"
+	"postern/shared/record"
 	"postern/shared/release"
+	"postern/shared/store"
 )
 
 func TestBuiltFunctions(t *testing.T) {
@@ -27,24 +35,66 @@ func TestBuiltFunctions(t *testing.T) {
 		t.Skip("set POSTERN_TEST_RIE to the path of aws-lambda-rie to run the built binaries")
 	}
 	s := start(t, sampleConfig)
-	project := copyProject(t)
+	busy := start(t, workerConfig)
+	project := copyProject(t, busy)
 	binaries := map[string]string{}
 	urls := map[string]string{}
 	for _, function := range []string{local.ReceiveFunction, local.ProcessFunction, local.SweepFunction, local.PollFunction} {
 		binaries[function] = buildFunction(t, project, function)
-		urls[function] = serveFunction(t, s, emulator, binaries[function])
+		urls[function] = serveFunction(t, s, emulator, binaries[function], "default")
 	}
-	playSamples(t, s, func(function string, payload []byte) []byte {
-		response, err := http.Post(urls[function], "application/json", bytes.NewReader(payload))
-		expect.NoError(t, err)
-		defer response.Body.Close()
-		answer, err := io.ReadAll(response.Body)
-		expect.NoError(t, err)
-		return answer
-	})
+	playSamples(t, s, func(function string, payload []byte) []byte { return invokeAt(t, urls[function], payload) })
+	workerURL := serveFunction(t, busy, emulator, binaries[local.ProcessFunction], "worker")
+	wantAWorker(t, busy, workerURL)
 	wantReleaseOf(t, s, project)
 	for function, binary := range binaries {
 		wantRefusalOfDefaultConfig(t, function, binary)
+	}
+}
+
+func invokeAt(t *testing.T, url string, payload []byte) []byte {
+	response, err := http.Post(url, "application/json", bytes.NewReader(payload))
+	expect.NoError(t, err)
+	defer response.Body.Close()
+	answer, err := io.ReadAll(response.Body)
+	expect.NoError(t, err)
+	return answer
+}
+
+const workerConfig = `
+sources:
+  pay: {provider: hmac-sha256, routes: [{to: shop}]}
+destinations:
+  shop: {http: {url: "$SHOP"}, concurrency: 5}
+`
+
+// wantAWorker hands process one message. That invocation must take the others itself, and serve the backlog that they make.
+func wantAWorker(t *testing.T, s *localtest.Stack, url string) {
+	const count = 15
+	s.Shop.Take(time.Second)
+	s.Send("pay", payment("0", 1), ok)
+	first, err := s.Cloud.Queue.Receive(t.Context(), time.Hour, 0)
+	expect.NoError(t, err)
+	for id := 1; id < count; id++ {
+		s.Send("pay", payment(strconv.Itoa(id), 1), ok)
+	}
+	batch, err := json.Marshal(events.SQSEvent{Records: first})
+	expect.NoError(t, err)
+	same(t, "the worker's answer", string(invokeAt(t, url, batch)), `{"batchItemFailures":[]}`)
+
+	for id := range count {
+		same(t, "attempts", s.Record("pay", strconv.Itoa(id), record.Done).Attempt, 1)
+	}
+	left, err := s.Operator.Records.FrontOfBacklog(t.Context(), "shop", store.AllShards, count)
+	expect.NoError(t, err)
+	same(t, "entries left in the backlog", left, nil)
+	attributes, err := sqs.NewFromConfig(s.Cloud.AWS).GetQueueAttributes(t.Context(), &sqs.GetQueueAttributesInput{
+		QueueUrl: &s.Cloud.Names.QueueURL, AttributeNames: []types.QueueAttributeName{types.QueueAttributeNameAll},
+	})
+	expect.NoError(t, err)
+	// The first message is Lambda's to delete, and the dispatcher's last may still be delayed.
+	if hidden := attributes.Attributes["ApproximateNumberOfMessagesNotVisible"]; hidden != "1" && hidden != "2" {
+		t.Errorf("%s messages are hidden, so the worker did not delete those that it took", hidden)
 	}
 }
 
@@ -79,7 +129,9 @@ func wantRefusalOfDefaultConfig(t *testing.T, function, binary string) {
 }
 
 // copyProject makes a copy without .git, as `sam build` does, and puts fixtures in place of the team's settings.
-func copyProject(t *testing.T) string {
+func copyProject(t *testing.T, busy *localtest.Stack) string {
+	worker, err := os.ReadFile(busy.ConfigFile)
+	expect.NoError(t, err)
 	project := t.TempDir()
 	for _, folder := range []string{"functions", "shared", "infra"} {
 		expect.NoError(t, os.CopyFS(filepath.Join(project, folder), os.DirFS(filepath.Join("../..", folder))))
@@ -89,6 +141,7 @@ func copyProject(t *testing.T) string {
 	}
 	files := map[string]string{
 		"infra/config/default.yaml": sampleConfig,
+		"infra/config/worker.yaml":  string(worker),
 		"infra/config/staging.yaml": "extends: default",
 		"samconfig.toml":            `staging.deploy.parameters = {stack_name = "hooks-staging", parameter_overrides = "Config=staging"}`,
 	}
@@ -128,13 +181,14 @@ func freeAddress(t *testing.T) string {
 	return listener.Addr().String()
 }
 
-func serveFunction(t *testing.T, s *localtest.Stack, emulator, binary string) (url string) {
+func serveFunction(t *testing.T, s *localtest.Stack, emulator, binary, config string) (url string) {
 	address, names := freeAddress(t), s.Cloud.Names
 	cmd := exec.Command(emulator, "--runtime-interface-emulator-address", address, "--runtime-api-address", freeAddress(t), binary)
 	cmd.Env = []string{
 		"AWS_REGION=us-east-1", "AWS_ACCESS_KEY_ID=local", "AWS_SECRET_ACCESS_KEY=local", "AWS_EC2_METADATA_DISABLED=true",
 		"AWS_ENDPOINT_URL=http://" + s.AWSAddress, "POSTERN_TABLE=" + names.Table, "POSTERN_QUEUE_URL=" + names.QueueURL,
 		"POSTERN_DLQ_URL=" + names.DeadLetterURL, "POSTERN_BUCKET=" + names.Bucket, "POSTERN_SECRET_PREFIX=" + names.SecretPrefix,
+		"POSTERN_CONFIG=" + config,
 	}
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = t.Output(), t.Output(), 5*time.Second
 	expect.NoError(t, cmd.Start())

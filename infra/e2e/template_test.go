@@ -248,8 +248,7 @@ func TestTwoStacksFitANewAccount(t *testing.T) {
 	}{
 		{"One stack, at full load", queues + schedules, true},
 		{"Two stacks; one at full load, while the other sweeps and polls", queues + 2*schedules, true},
-		{"Two stacks, with all four queues full", 2 * queues, true},
-		// Lambda allows a queue no fewer than 2, so nothing makes this fit.
+		{"Two stacks, both at full load", 2 * queues, true},
 		{"The same, while both sweep and poll", 2*queues + 2*schedules, false},
 	} {
 		left := max(quota-c.inUse, 0)

@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"strconv"
 	"sync"
 	"time"
 
@@ -217,6 +218,7 @@ func (s *Stack) Outputs() map[string]string {
 	return map[string]string{
 		"HooksUrl": s.HooksURL, "Config": s.options.ConfigFile, "Table": names.Table, "QueueUrl": names.QueueURL,
 		"DeadLetterQueueUrl": names.DeadLetterURL, "Bucket": names.Bucket, "SecretPrefix": names.SecretPrefix,
+		"ProcessConcurrency": strconv.Itoa(s.template.Parameters.Concurrency.Default),
 	}
 }
 

@@ -24,15 +24,15 @@ type sample struct {
 	partial bool
 }
 
-// sampleOf reads up to maxTallied records from the late end of an index.
-func (o *Operator) sampleOf(ctx context.Context, index store.Index) (sample, error) {
+// sampleOf reads the records at one end of an index.
+func (o *Operator) sampleOf(ctx context.Context, index store.Index, end store.Span, most int) (sample, error) {
 	var s sample
 	var keys []string
-	for entry, err := range o.Records.Merged(ctx, index, store.Span{Descending: true}, maxTallied+1) {
+	for entry, err := range o.Records.Merged(ctx, index, end, most+1) {
 		if err != nil {
 			return sample{}, err
 		}
-		if len(keys) == maxTallied {
+		if len(keys) == most {
 			s.partial = true
 			break
 		}

@@ -41,6 +41,10 @@ type Status struct {
 	LinesPartial bool   `json:"lines_partial,omitzero"`
 	// DestinationHistory has the latest pauses and resumes of each destination that has had any, oldest first.
 	DestinationHistory map[string][]Change `json:"destination_history,omitempty"`
+	// Lags lists where deliveries wait though nothing fails.
+	Lags []Lag `json:"lags"`
+	// Quota is left to a caller that knows the stack's parameters.
+	Quota Quota `json:"quota,omitzero"`
 	// Release compares what is deployed with a checkout. Status leaves it to a caller that has one.
 	Release release.Comparison `json:"release,omitzero"`
 	// Recent holds up to SampleSize of the latest records, newest first.
@@ -91,6 +95,9 @@ type DestinationStatus struct {
 	// WaitingPartial and DeadPartial mean that the count is a lower bound, since not all such events were read.
 	WaitingPartial bool `json:"waiting_partial,omitzero"`
 	DeadPartial    bool `json:"dead_partial,omitzero"`
+
+	// hasHeld means that it may have a backlog.
+	hasHeld bool
 }
 
 // Status reads the stack's health from its table and secrets. A source's URL is hooksURL and its name.
@@ -124,6 +131,9 @@ func (o *Operator) Status(ctx context.Context, hooksURL string) (Status, error) 
 	})
 	group.Go(func() (err error) {
 		s.Destinations, err = o.destinations(ctx)
+		if err == nil {
+			s.Lags, err = o.lags(ctx, s.Destinations)
+		}
 		return err
 	})
 	group.Go(func() (err error) {
@@ -144,11 +154,11 @@ func (o *Operator) Status(ctx context.Context, hooksURL string) (Status, error) 
 	})
 	var waiting, dead sample
 	group.Go(func() (err error) {
-		waiting, err = o.sampleOf(ctx, store.Waiting)
+		waiting, err = o.sampleOf(ctx, store.Waiting, store.Span{Descending: true}, maxTallied)
 		return err
 	})
 	group.Go(func() (err error) {
-		dead, err = o.sampleOf(ctx, store.Dead)
+		dead, err = o.sampleOf(ctx, store.Dead, store.Span{Descending: true}, maxTallied)
 		return err
 	})
 	if err := group.Wait(); err != nil {
@@ -228,6 +238,7 @@ func (o *Operator) destinations(ctx context.Context) ([]DestinationStatus, error
 		settings := o.Config.Destinations[name]
 		d := DestinationStatus{
 			Name: name, State: "active", Throttled: state.Throttled, RatePerSecond: settings.Rate.PerSecond(), Concurrency: int(settings.Concurrency),
+			hasHeld: state.HasHeld,
 		}
 		switch {
 		case err != nil:

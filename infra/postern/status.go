@@ -18,8 +18,9 @@ func (a *app) statusCommand() *cobra.Command {
 		Short: "Show the stack's health",
 		Long: `Shows how many events wait and are dead, how long the latest took, each source's URL,
 the destinations that fail or are held, the secrets that are missing, the sources whose
-events were ignored with no type, and the events that others wait behind. It says whether the
-deployed code and configuration are those of this checkout.`,
+events were ignored with no type, and the events that others wait behind. It says what to raise when
+deliveries lag or the account's Lambda quota is too low, and whether the deployed code and
+configuration are those of this checkout.`,
 		Example: "  postern status\n  postern status --config-env staging --json",
 		Args:    takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -32,6 +33,7 @@ deployed code and configuration are those of this checkout.`,
 				return err
 			}
 			if !a.target.local {
+				s.Quota = a.readQuota(cmd.Context(), t)
 				s.Release, err = a.compareRelease(cmd.Context(), t)
 				if err != nil {
 					return err
@@ -65,6 +67,7 @@ func (a *app) printStatus(s operator.Status) error {
 			t.row("Failing", fmt.Sprintf("%s, last at %s: %s", d.Name, ago(d.LastErrorAt), d.LastError))
 		}
 	}
+	t.capacity(s)
 	for _, line := range s.Lines {
 		t.row("In line", fmt.Sprintf("%s of %s for %s, behind %s (%s); see: %s", text.Plural(line.Behind, "event"),
 			line.Source, line.Destination, line.First.ID, line.First.Progress(), a.showHint(line.Source, line.First.ID)))

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"strconv"
 	"strings"
 	"time"
 
@@ -51,6 +52,8 @@ type target struct {
 	cloud    *cloud.Stack
 	// configName is the stack's parameter Config.
 	configName string
+	// workers is its parameter ProcessConcurrency, or zero if no output says.
+	workers int
 }
 
 func (a *app) connect(ctx context.Context) (*target, error) {
@@ -83,7 +86,8 @@ func (a *app) connect(ctx context.Context) (*target, error) {
 			a.say("warning: the history will say %q, since STS did not say who you are: %s", operator.UnknownCaller, printable(advise(err).Error()))
 		})
 	}
-	return &target{Operator: o, label: label, hooksURL: outputs["HooksUrl"], cloud: stack, configName: outputs["Config"]}, nil
+	workers, _ := strconv.Atoi(outputs["ProcessConcurrency"])
+	return &target{Operator: o, label: label, hooksURL: outputs["HooksUrl"], cloud: stack, configName: outputs["Config"], workers: workers}, nil
 }
 
 func (t *targetFlags) findLocal(ctx context.Context) (label string, cfg aws.Config, outputs map[string]string, err error) {

@@ -29,6 +29,7 @@ func deployedWith(t *testing.T, s *localtest.Stack, config string) {
 		fmt.Fprint(w, "</Outputs></member></Stacks></DescribeStacksResult></DescribeStacksResponse>")
 	}))
 	t.Cleanup(formation.Close)
+	withQuota(t, 1000)
 	t.Setenv("AWS_ENDPOINT_URL", "http://"+s.AWSAddress)
 	t.Setenv("AWS_ENDPOINT_URL_CLOUDFORMATION", formation.URL)
 }

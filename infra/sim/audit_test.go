@@ -134,6 +134,10 @@ func (w *world) track(r *row, item store.Item) {
 	if r.subject != nil {
 		w.trackOrder(r)
 	}
+	// Only a scenario holds a destination for that long.
+	if (r.subject != nil || w.config == stormed) && time.Since(r.item.ReceivedAt) > 12*time.Hour {
+		w.violate("%s was left in a line or a backlog until its daily check", r.id)
+	}
 	if state == before {
 		return
 	}
@@ -246,6 +250,7 @@ func (w *world) checkErased(r *row) {
 func (w *world) conclude() string {
 	w.checkCatalogue()
 	w.checkLinesAreEmpty()
+	w.checkBacklogsAreEmpty()
 	for _, h := range w.webhooks {
 		w.checkRepeats(h)
 		w.checkOccurrences(h)

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"context"
 	"slices"
 	"strings"
 	"time"
@@ -72,6 +73,15 @@ func (w *world) checkLimits(d *delivery) {
 	clockAhead := (d.by.skew - last.by.skew).Abs()
 	if d.sent.Sub(last.sent)+clockAhead < time.Duration(settings.Rate) {
 		w.violate("%s took %s over its rate", d.id, d.to)
+	}
+}
+
+func (w *world) checkBacklogsAreEmpty() {
+	records := store.New(&w.table, &w.bucket, time.Now)
+	for _, name := range w.everConfigured {
+		if front, _ := records.FrontOfBacklog(context.Background(), name, store.AllShards, 1); len(front) > 0 {
+			w.violate("the backlog of %s is not empty", name)
+		}
 	}
 }
 

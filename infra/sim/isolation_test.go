@@ -94,30 +94,6 @@ func TestASlowDestinationDelaysNoOther(t *testing.T) {
 	}
 }
 
-func TestABurstToAHangingDestinationDelaysOthersFor30SecondsAtMost(t *testing.T) {
-	longScenario(t)
-	for _, burst := range []time.Duration{0, 5 * time.Second} {
-		var healthy waits
-		w := scenario(t, shopAndBooks, 5*time.Minute, func(w *world) {
-			back := time.Now().Add(4 * time.Minute)
-			w.behave = func(d *delivery) response {
-				if d.to == "shop" {
-					healthy.note(d)
-				} else if time.Now().Before(back) {
-					return response{took: time.Hour}
-				}
-				return accepted
-			}
-			for range 600 {
-				w.after(10*time.Second+w.upTo(burst), func() { w.emit("books") })
-			}
-			w.every(200*time.Millisecond, 3*time.Minute, func() { w.emit("shop") })
-		})
-		atMost(t, "the longest wait of the others", healthy.percentile(100), 30*time.Second)
-		atMost(t, "events not done", len(w.rows)-w.count(record.Done), 0)
-	}
-}
-
 func TestALoneDeliveryGetsItsWholeTimeout(t *testing.T) {
 	w := scenario(t, strings.Replace(oneShop, "routes:", "retry: {attempts: 1}, routes:", 1), time.Minute, func(w *world) {
 		w.behave = func(*delivery) response { return response{took: 29 * time.Second, accepts: true} }

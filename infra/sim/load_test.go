@@ -109,6 +109,7 @@ func TestABurstThatHangsDelaysNoOther(t *testing.T) {
 	})
 	atMost(t, "healthy p99", healthy.percentile(99), time.Second)
 	atMost(t, "healthy p99 in the first minute", healthy[:300].percentile(99), time.Second)
+	atMost(t, "the longest healthy wait", healthy.percentile(100), 2*time.Second)
 }
 
 // ordinaryAnswer takes 300 ms on average, with a long tail.

@@ -178,9 +178,6 @@ func (w *world) trackOrder(r *row) {
 			w.violate("%s was skipped for %s, which has no later event", r.id, skip.Destination)
 		}
 	}
-	if time.Since(r.item.ReceivedAt) > 12*time.Hour {
-		w.violate("%s was left in line until its daily check", r.id)
-	}
 }
 
 func (r *row) wasSkipped(destination string) bool {

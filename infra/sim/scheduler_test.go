@@ -99,6 +99,8 @@ func (s *scheduler) run(afterEach func()) {
 		}
 		afterEach()
 		if len(s.agenda) == 0 {
+			// The code of an invocation that crashed may still be asleep.
+			time.Sleep(time.Minute)
 			return
 		}
 		if wait := time.Until(s.agenda[0].at); wait > 0 {

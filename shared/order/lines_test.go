@@ -164,6 +164,52 @@ func TestACrashedTurnBlocksForALeaseAndItsDeliveryCounts(t *testing.T) {
 	})
 }
 
+// passTo has the event read the line under a turn that was passed on, and take that if it may.
+func (f *fixture) passTo(id string, from order.Turn) (passed, turn order.Turn, taken bool) {
+	passed, ok := from.Pass(order.Outcome{Over: true}, time.Now())
+	if !ok || passed.RecordKey() != f.event(id).Key() {
+		f.t.Fatalf("the turn was not passed to %s", id)
+	}
+	line, err := f.ReadPassed(f.t.Context(), lineKey, passed)
+	f.must(err)
+	_, turn, taken, err = f.Take(f.t.Context(), line, f.event(id))
+	f.must(err)
+	return passed, turn, taken
+}
+
+func TestAStragglerEndsARun(t *testing.T) {
+	run(t, func(f *fixture) {
+		f.join(f.joiner("first", "1"), f.joiner("third", "3"))
+		turn, _ := f.take("first")
+		f.join(f.joiner("second", "2"))
+		passed, _, taken := f.passTo("third", turn)
+		line, wake, err := f.Release(f.t.Context(), lineKey, passed, order.Outcome{})
+		f.must(err)
+		if taken || !wake || !line.IsFreeFor(f.event("second").Key(), time.Now()) || line.Length() != 2 {
+			f.t.Errorf("taken is %v and wake %v, with %d in line", taken, wake, line.Length())
+		}
+	})
+}
+
+func TestTheDeliveriesOfACrashedRunCount(t *testing.T) {
+	run(t, func(f *fixture) {
+		for _, id := range []string{"first", "third"} {
+			f.event(id).DeliveredTo = []string{"shop"}
+			f.must(f.records.Create(f.t.Context(), f.event(id), record.Payload{}))
+		}
+		f.join(f.joiner("first", "2"), f.joiner("third", "3"))
+		turn, _ := f.take("first")
+		if _, _, taken := f.passTo("third", turn); !taken {
+			f.t.Fatal("the next in the run may not go")
+		}
+		f.join(f.joiner("straggler", "1"))
+		time.Sleep(record.Lease)
+		if _, lateness := f.deliverFirst(); lateness.SupersededBy != "third" {
+			f.t.Errorf("superseded by %q, want third", lateness.SupersededBy)
+		}
+	})
+}
+
 func TestSweepsCheckRemovesAnEventThatIsGone(t *testing.T) {
 	run(t, func(f *fixture) {
 		waiting := f.event("evt_2")

@@ -38,7 +38,8 @@ const (
 // ShardRange is a run of an index's shards.
 type ShardRange struct{ First, Count int }
 
-var allShards = ShardRange{Count: Shards}
+// AllShards is a whole index.
+var AllShards = ShardRange{Count: Shards}
 
 // ShardOf is the shard in which a record is listed.
 func ShardOf(recordKey string) int { return strings.Index(shardDigits, recordKey[:1]) }

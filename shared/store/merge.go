@@ -9,7 +9,7 @@ import (
 
 // Merged yields a whole index in order. Expected is about how many entries the caller will take, or 0 for all.
 func (s *Store) Merged(ctx context.Context, index Index, span Span, expected int) iter.Seq2[Entry, error] {
-	return s.merged(ctx, index, allShards, span, expected)
+	return s.merged(ctx, index, AllShards, span, expected)
 }
 
 func (s *Store) merged(ctx context.Context, index Index, shards ShardRange, span Span, expected int) iter.Seq2[Entry, error] {

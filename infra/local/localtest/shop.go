@@ -6,7 +6,9 @@ import (
 	"net/http/httptest"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 )
 
 // Shop is an HTTP destination that notes what it is sent.
@@ -15,6 +17,7 @@ type Shop struct {
 	mu         sync.Mutex
 	answers    []int
 	deliveries []Delivery
+	takes      atomic.Int64
 }
 
 // Delivery is one request to a Shop.
@@ -42,6 +45,9 @@ func (s *Shop) Answer(statuses ...int) {
 	s.answers = statuses
 }
 
+// Take has each delivery take that long.
+func (s *Shop) Take(d time.Duration) { s.takes.Store(int64(d)) }
+
 // Deliveries lists the requests so far, whatever their answer.
 func (s *Shop) Deliveries() []Delivery {
 	s.mu.Lock()
@@ -60,6 +66,7 @@ func (s *Shop) Bodies() []string {
 
 func (s *Shop) serve(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body) // a short one fails the test's comparison
+	time.Sleep(time.Duration(s.takes.Load()))
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.deliveries = append(s.deliveries, Delivery{r.URL.Path, r.RequestURI, r.Header, string(body)})
