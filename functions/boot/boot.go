@@ -29,6 +29,9 @@ type Environment struct {
 // Records returns the stack's store.
 func (e Environment) Records() *store.Store { return e.Stack.Store(e.Now) }
 
+// Queue returns the stack's work queue.
+func (e Environment) Queue() cloud.WorkQueue { return e.Stack.WorkQueue(e.Config.Hash, e.Now) }
+
 // WallClock is the time without its monotonic reading, which may stop while Lambda freezes the process.
 func WallClock() time.Time { return time.Now().Round(0) }
 

@@ -115,7 +115,7 @@ func (w *world) capture(h *webhook, signed provider.Request) {
 func (w *world) post(r *request, answered func(status int)) {
 	var response receive.Response
 	w.invoke(receiveTimeout, func(ctx context.Context, in *invocation) {
-		a := access{in, w, r}
+		a := access{invocation: in, w: w, request: r}
 		receiver := receive.Receiver{
 			Admitter: receive.Admitter{Records: a.store(), Queue: queue{&a, &w.work}, Lines: a.lines(), Now: in.now},
 			Config:   w.config, Secrets: fixedSecrets{}, Log: quiet,

@@ -13,7 +13,8 @@
 //   - A sender: retries at once, late, regrouped or never; another body under a known id; a known id after retention;
 //     a forgery; a captured request under a new id; equal bytes as separate events.
 //   - A provider's API: events that it never pushes, lists late, lists under another id or contradicts; rate limits; two polls at once.
-//   - A destination: failures, an outage, a slow spell, a rate, a lost answer, an event that kills the process.
+//   - A destination: failures, an outage, a slow spell, a 429, a lost answer, an event that kills the process,
+//     a handler that ignores its timeout.
 //   - A route: a filter that rules an event out, and a filter or transform that fails.
 //   - An object: events in any order, with equal times, and now and then a line of 220.
 //   - An operator: every change at any moment, and a redrive from the AWS console.
@@ -23,6 +24,7 @@
 //   - A 2xx follows a record and a message. Every record ends delivered, ignored, dead, discarded or as a conflict.
 //   - A forged request writes nothing, and an honest retry is never a conflict.
 //   - No delivery has two attempts at once, and none repeats without a fault or an operator.
+//   - A destination gets no more than its concurrency and its rate, and a backlog has one dispatcher and ends empty.
 //   - Retries obey Retry-After up to its cap, and keep one delivery key. No event dies without a notice.
 //   - Filters, transforms, confirm, poll and the rules of order hold.
 //   - A body stays intact until it is erased, and none outlives its record by a week.

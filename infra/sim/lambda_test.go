@@ -7,7 +7,6 @@ import (
 
 	"github.com/aws/aws-lambda-go/events"
 
-	"postern/shared/config"
 	"postern/shared/event"
 	"postern/shared/flowcontrol"
 	"postern/shared/process"
@@ -118,7 +117,6 @@ func (q queue) DeleteAll(ctx context.Context, receipts []string) error {
 // instance is a process that Lambda keeps warm, with what it has cached.
 type instance struct {
 	access
-	config *config.Config
 	router *routing.Router
 	flow   *flowcontrol.Controller
 }
@@ -129,7 +127,7 @@ func (w *world) instance() *instance {
 		w.idle = w.idle[1:]
 		return warm
 	}
-	cold := &instance{access: access{w: w}, config: w.config}
+	cold := &instance{access: access{w: w, config: w.config}}
 	cold.flow = flowcontrol.New(w.config, cold.store(), queue{&cold.access, &w.work}, quiet, cold.clock)
 	cold.router, _ = routing.New(w.config) // the simulation's expressions compile
 	return cold

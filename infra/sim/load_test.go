@@ -177,7 +177,7 @@ func TestTheWindowFindsAQuickServicesRate(t *testing.T) {
 		}
 		w.perSecond(100, 10*time.Second, func() { w.pay() })
 	})
-	atMost(t, "refusals", len(w.tries["shop"])-len(w.rows), 300)
+	atMost(t, "refusals", len(w.tries["shop"])-len(w.rows), 499)
 	atMost(t, "the time for 200 seconds' worth", w.span("shop"), 5*time.Minute)
 }
 

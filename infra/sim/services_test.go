@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"postern/infra/sim/fake"
+	"postern/shared/config"
 	"postern/shared/order"
 	"postern/shared/record"
 	"postern/shared/store"
@@ -19,6 +21,8 @@ type access struct {
 	w *world
 	// request is what a receive invocation handles.
 	request *request
+	// config is set for a process, which keeps its own across a deploy.
+	config *config.Config
 }
 
 func (a *access) store() *store.Store { return store.New(table{a}, bucket{a}, a.clock) }
@@ -127,6 +131,9 @@ type queue struct {
 }
 
 func (q queue) Send(ctx context.Context, m record.Message) error {
+	if q.Queue == &q.w.work {
+		m = m.From(cmp.Or(q.config, q.w.config).Hash, q.now())
+	}
 	return q.write(ctx, "send "+m.Backlog, m.Key, func() error {
 		w := q.w
 		if w.sent(m); w.fault("lost message", 2) {

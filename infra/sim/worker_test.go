@@ -18,7 +18,7 @@ func TestCostOfAWorkersTime(t *testing.T) {
 	for _, c := range []struct {
 		every   time.Duration
 		ceiling float64
-	}{{10 * time.Second, 5}, {time.Second, dollarsForAMillionSeconds}, {50 * time.Millisecond, 1.7}} {
+	}{{10 * time.Second, 5}, {time.Second, dollarsForAMillionSeconds}, {50 * time.Millisecond, 1.7}, {5 * time.Millisecond, 0.2}} {
 		w := underLoad(t, oneShop, func(w *world) {
 			w.behave = func(*delivery) response { return w.ordinaryAnswer() }
 			w.every(c.every, 2000*c.every, func() { w.pay() })

@@ -20,7 +20,9 @@ type Config struct {
 	Sources      map[string]*Source
 	Destinations map[string]Destination
 	// Path names the file in messages.
-	Path  string
+	Path string
+	// Hash is short, and differs between configurations. It is empty for one that was not read from files.
+	Hash  string
 	files Files
 }
 
@@ -41,7 +43,7 @@ func ParseWith[D DestinationEntry](files Files, checkDestination func(name strin
 	if err != nil {
 		return nil, err
 	}
-	c := &Config{Sources: map[string]*Source{}, Destinations: map[string]Destination{}, Path: files[0].Path, files: files}
+	c := &Config{Sources: map[string]*Source{}, Destinations: map[string]Destination{}, Path: files[0].Path, Hash: files.hash(), files: files}
 	for name, entry := range parsed.Destinations {
 		c.Destinations[name] = settingsOf(entry)
 	}

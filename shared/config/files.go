@@ -2,6 +2,8 @@ package config
 
 import (
 	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -23,6 +25,14 @@ type File struct {
 
 // Files are a configuration's file, then the one that it extends, and so on.
 type Files []File
+
+func (f Files) hash() string {
+	sum := sha256.New()
+	for _, file := range f {
+		sum.Write(file.Content)
+	}
+	return hex.EncodeToString(sum.Sum(nil)[:6])
+}
 
 // Gather follows a file's `extends`. Open reads the file of a name, for the file that names it.
 func Gather(first File, open func(name string, from File) (File, error)) (Files, error) {

@@ -49,13 +49,13 @@ func (s *State) fail(o Observation, now time.Time) (changed bool) {
 		return false
 	}
 	if len(s.Failing) == 0 || now.Sub(s.LastFailure) > forgetAfter {
-		if !o.First {
+		if !o.isFirst() {
 			return false
 		}
 		s.Breaker = Breaker{FirstFailure: now, Denied: s.Denied}
 	}
 	event := o.shortKey()
-	if o.First && len(s.Failing) < tripEvents && !slices.Contains(s.Failing, event) {
+	if o.isFirst() && len(s.Failing) < tripEvents && !slices.Contains(s.Failing, event) {
 		// The cache shares the list, so it must not be appended to in place.
 		s.Failing = append(slices.Clip(s.Failing), event)
 		changed = true
@@ -74,7 +74,7 @@ func (s *State) fail(o Observation, now time.Time) (changed bool) {
 // deny counts a 401 or 403. It leaves out the retries of deliveries that an outage spared from dying,
 // so that a few events which are always denied cannot trip the breaker again and again.
 func (s *State) deny(o Observation, now time.Time) (changed bool) {
-	isSparedRetry := !o.First && o.MetOutage
+	isSparedRetry := !o.isFirst() && o.Before.MetOutage
 	if s.isTripped() || isSparedRetry || slices.Contains(s.Denied, o.shortKey()) {
 		return false
 	}

@@ -61,7 +61,7 @@ type Controller struct {
 	log     telemetry.Log
 	now     func() time.Time
 
-	mu      sync.Mutex
+	cacheMu sync.Mutex
 	cache   map[string]cached
 	tickets map[string]*ticketBlock
 
@@ -128,15 +128,15 @@ func (c *Controller) refresh(ctx context.Context, destination string) error {
 }
 
 func (c *Controller) remembered(destination string) cached {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	c.cacheMu.Lock()
+	defer c.cacheMu.Unlock()
 	return c.cache[destination]
 }
 
 // updateCache changes only this instance's copy of the state, and reports whether change says to store that.
 func (c *Controller) updateCache(destination string, change func(*State) bool) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	c.cacheMu.Lock()
+	defer c.cacheMu.Unlock()
 	known := c.cache[destination]
 	changed := change(&known.State)
 	c.cache[destination] = known
@@ -147,8 +147,8 @@ func (c *Controller) updateCache(destination string, change func(*State) bool) b
 func (c *Controller) update(ctx context.Context, destination string, change func(*State) bool) (State, error) {
 	asked := c.now()
 	state, err := StateOf(destination).Update(ctx, c.records, change)
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	c.cacheMu.Lock()
+	defer c.cacheMu.Unlock()
 	if err == nil {
 		c.cache[destination] = cached{state, asked}
 	}

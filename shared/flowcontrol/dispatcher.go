@@ -27,14 +27,16 @@ type dispatcher struct {
 	backlog backlog
 	// changed wakes run.
 	changed chan struct{}
-	// leasing is a lock, held while the lease is taken or given up.
-	leasing chan struct{}
+	// leasing is held while the lease is taken or given up.
+	leasing orderedLock
 	// doc is the lease's item as last read or written, or nil. Only the taker uses it, and then run.
 	doc *store.Document[lease]
 
 	mu      sync.Mutex
 	holding bool
 	lease   lease
+	// handoverSince is when it began to wait for a handover, or zero.
+	handoverSince time.Time
 
 	// front holds the events to serve next, and frontIsAll says that the index listed no others.
 	front      []store.Held
@@ -42,6 +44,8 @@ type dispatcher struct {
 	// serving holds the events that are with the worker, and served when each of the latest came back.
 	serving map[store.Held]bool
 	served  map[store.Held]time.Time
+	// isStuck means that the last event that came back was neither sent nor removed.
+	isStuck bool
 
 	// permits counts those that have not ended, and unsent those of them that have no send time yet.
 	permits, unsent int
@@ -53,7 +57,7 @@ type dispatcher struct {
 
 func newDispatcher(g *Gate, b backlog) *dispatcher {
 	return &dispatcher{
-		gate: g, backlog: b, changed: make(chan struct{}, 1), leasing: make(chan struct{}, 1),
+		gate: g, backlog: b, changed: make(chan struct{}, 1), leasing: make(orderedLock, 1),
 		serving: map[store.Held]bool{}, served: map[store.Held]time.Time{},
 	}
 }
@@ -167,12 +171,13 @@ func (d *dispatcher) serveFront() time.Time {
 }
 
 func (d *dispatcher) serve(ctx context.Context, held store.Held, permit *Permit) {
-	err := d.deliverAndRemove(ctx, held, permit)
-	// An entry that is gone was listed by a stale index, and one that has changed is needed again.
-	if !errors.Is(err, store.ErrNotFound) && !errors.Is(err, store.ErrChanged) {
+	isSpent, err := d.deliverAndRemove(ctx, held, permit)
+	// An entry that has changed is needed again.
+	if !errors.Is(err, store.ErrChanged) {
 		d.logFailure(ctx, err)
 	}
 	d.mu.Lock()
+	d.isStuck = !isSpent && !permit.hasSendTime
 	delete(d.serving, held)
 	d.served[held] = d.gate.now()
 	d.mu.Unlock()
@@ -181,12 +186,15 @@ func (d *dispatcher) serve(ctx context.Context, held store.Held, permit *Permit)
 }
 
 // deliverAndRemove reads the entry before the job reads the record, so that the removal fails if the event is held again after that.
-func (d *dispatcher) deliverAndRemove(ctx context.Context, held store.Held, permit *Permit) error {
+func (d *dispatcher) deliverAndRemove(ctx context.Context, held store.Held, permit *Permit) (isSpent bool, err error) {
 	entry, err := d.gate.records.BacklogEntry(ctx, d.backlog.destination, held.RecordKey)
-	if err != nil || !d.gate.worker.Deliver(ctx, held.RecordKey, permit) {
-		return err
+	if errors.Is(err, store.ErrNotFound) {
+		return true, nil // the index is stale
 	}
-	return d.gate.records.RemoveFromBacklog(ctx, entry)
+	if err != nil || !d.gate.worker.Deliver(ctx, held.RecordKey, permit) {
+		return false, err
+	}
+	return true, d.gate.records.RemoveFromBacklog(ctx, entry)
 }
 
 func (d *dispatcher) limits() limits { return d.gate.limitsOf(d.backlog.destination) }

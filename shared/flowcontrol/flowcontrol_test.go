@@ -55,7 +55,7 @@ func (w *worker) Go(task func(context.Context)) { w.tasks.Go(func() { task(w.ctx
 func (w *worker) WindingDown() <-chan struct{} { return w.windingDown }
 
 func (w *worker) Deliver(ctx context.Context, recordKey string, permit *flowcontrol.Permit) bool {
-	if permit.Await(ctx) != nil {
+	if !permit.Await(ctx) {
 		return false
 	}
 	w.mu.Lock()
@@ -113,14 +113,14 @@ func (f *fixture) try(o flowcontrol.Observation) (sent bool) {
 	if permit == nil {
 		return false
 	}
-	expect.NoError(f.t, permit.Await(f.t.Context()))
+	expect.Equal(f.t, permit.Await(f.t.Context()), true)
 	permit.Observe(o)
 	f.tasks.Wait()
 	return true
 }
 
 func (f *fixture) tryNew(id int, o record.Outcome) (sent bool) {
-	return f.try(flowcontrol.Observation{DeliveryResult: outcome(o), RecordKey: keyOf(id), First: true})
+	return f.try(flowcontrol.Observation{DeliveryResult: outcome(o), RecordKey: keyOf(id)})
 }
 
 func (f *fixture) state() flowcontrol.State {
@@ -198,7 +198,7 @@ func TestBreakerTripsOnTwentyNewEventsOverAMinuteOrFiveOverFive(t *testing.T) {
 func TestRetriesAreNoEvidenceAndASuccessClearsIt(t *testing.T) {
 	run(t, func(t *testing.T, f *fixture) {
 		f.fail(19, time.Minute)
-		f.try(flowcontrol.Observation{DeliveryResult: outcome(record.Transient), RecordKey: keyOf(100)})
+		f.try(flowcontrol.Observation{DeliveryResult: outcome(record.Transient), RecordKey: keyOf(100), Before: record.Delivery{Since: time.Now()}})
 		expect.Equal(t, len(f.state().Failing), 19)
 		f.tryNew(101, record.Delivered)
 		expect.Equal(t, f.state(), flowcontrol.State{})
@@ -220,7 +220,7 @@ func TestBreakerTripsOnThreeDeniedEventsInARow(t *testing.T) {
 					case '-':
 						f.tryNew(0, record.Transient)
 					default:
-						f.try(flowcontrol.Observation{DeliveryResult: denial, RecordKey: keyOf(int(answer)), First: true})
+						f.try(flowcontrol.Observation{DeliveryResult: denial, RecordKey: keyOf(int(answer))})
 					}
 				}
 				expect.Equal(t, !f.state().Tripped.IsZero(), want)
@@ -260,13 +260,13 @@ func TestOnlyTheHolderOfTheLeaseSendsAndHandsTheRateOn(t *testing.T) {
 		start := time.Now()
 		other := f.newWorker()
 		first := f.admitBy(f.worker, "rated")
-		expect.NoError(t, first.Await(t.Context()))
+		expect.Equal(t, first.Await(t.Context()), true)
 		expect.Equal(t, f.admitBy(other, "rated") == nil, true)
 		first.Cancel()
 		f.tasks.Wait()
 
 		second := f.admitBy(other, "rated")
-		expect.NoError(t, second.Await(t.Context()))
+		expect.Equal(t, second.Await(t.Context()), true)
 		expect.Equal(t, time.Since(start), 500*time.Millisecond)
 		second.Cancel()
 		other.tasks.Wait()
@@ -286,17 +286,21 @@ func TestALambdaDestinationTakesTwoAtOnceAndAnOpenOneFifty(t *testing.T) {
 	}
 }
 
-func TestAWorkerThatWindsDownKeepsAConcurrencyUntilTheLastAnswer(t *testing.T) {
+func TestAWorkerThatWindsDownKeepsAConcurrencyUntilFewAreLeft(t *testing.T) {
 	run(t, func(t *testing.T, f *fixture) {
-		permit := f.admitBy(f.worker, "function")
-		expect.NoError(t, permit.Await(t.Context()))
+		permit, straggler := f.admitBy(f.worker, "function"), f.admitBy(f.worker, "function")
+		expect.Equal(t, permit.Await(t.Context()) && straggler.Await(t.Context()), true)
 		close(f.windingDown)
 		time.Sleep(3 * record.Lease)
 		other := f.newWorker()
 		expect.Equal(t, f.admitBy(other, "function") == nil, true)
 		permit.Cancel()
 		f.tasks.Wait()
+		next := f.admitBy(other, "function")
+		expect.Equal(t, f.admitBy(other, "function") == nil, true)
+		time.Sleep(record.Lease)
 		f.admitBy(other, "function").Cancel()
+		next.Cancel()
 		other.tasks.Wait()
 	})
 }

@@ -8,57 +8,19 @@ import (
 	"postern/shared/store"
 )
 
-const (
-	// renewalPatience is how long a dispatcher goes on giving permits while it cannot renew its lease.
-	renewalPatience = 10 * time.Second
-	// indexLag is how long the index is given to list an entry.
-	indexLag = time.Second
-)
-
 // admit gives a permit to a delivery that is not in the backlog, if it may go at once. It takes the lease for that.
 func (d *dispatcher) admit(ctx context.Context) (permit *Permit, err error) {
-	decide := func(stored *lease) bool {
-		allowed := d.limits()
-		if !stored.isFreeFor(d.gate.token, allowed.now) || !stored.admitsNew(allowed, stored.HasBacklog) {
-			return false
-		}
-		stored.take(d.gate.token, allowed)
-		return true
-	}
-	err = d.asHolder(ctx, decide, func() {
-		allowed := d.limits()
-		if !d.hasRoom(allowed) || !d.lease.admitsNew(allowed, d.othersWait()) || d.promisedUntil.Sub(allowed.now) > longestWait {
-			return
-		}
-		permit = d.newPermit(allowed)
-		if permit.IsProbe {
-			d.lease.Probes.NextNew = allowed.now.Add(newProbeEvery)
-		}
-	})
+	err = d.asHolder(ctx, (*lease).takeToSend, func() { permit = d.permitForNew() })
 	return permit, err
 }
 
-// attend notes in the lease that a backlog exists, and takes the lease if nobody else will.
+// attend makes sure that some dispatcher comes to the backlog.
 func (d *dispatcher) attend(ctx context.Context, added ...store.Held) error {
 	// Resume sends a message.
 	if err := d.gate.refresh(ctx, d.backlog.destination); err != nil || d.limits().isPaused() {
 		return err
 	}
-	decide := func(stored *lease) bool {
-		allowed := d.limits()
-		wasKnown := stored.HasBacklog
-		stored.HasBacklog = true
-		switch {
-		case !stored.isFreeFor(d.gate.token, allowed.now):
-			return !wasKnown
-		// The last holder has sent a message for the end of the rest.
-		case wasKnown && stored.mustRest(allowed):
-			return false
-		}
-		stored.take(d.gate.token, allowed)
-		return true
-	}
-	return d.asHolder(ctx, decide, func() {
+	return d.asHolder(ctx, (*lease).takeForBacklog, func() {
 		d.lease.HasBacklog = true
 		// Events that this worker added need not wait for the index.
 		d.front = append(d.front, added...)
@@ -66,38 +28,34 @@ func (d *dispatcher) attend(ctx context.Context, added ...store.Held) error {
 	})
 }
 
-// asHolder runs act under mu if the worker holds the lease. If it does not, decide may first change the stored lease, and take it.
-func (d *dispatcher) asHolder(ctx context.Context, decide func(*lease) (save bool), act func()) error {
+// claim may take a stored lease for the worker with that token, and reports whether it changed the lease.
+type claim func(stored *lease, token string, allowed limits) (changed bool)
+
+// asHolder runs act under mu if the worker holds the lease, or gets that by the claim.
+func (d *dispatcher) asHolder(ctx context.Context, apply claim, act func()) error {
 	if d.ifHolding(act) {
 		return nil
 	}
-	// Most reads find another holder, so they are made outside the lock, side by side.
+	// Most claims find another holder and change nothing. They are tried on a copy first, side by side.
 	doc, err := store.ReadDocument[lease](ctx, d.gate.records, d.backlog.leaseNote().Key)
 	if err != nil {
 		return err
 	}
-	if trial := doc.Value; !decide(&trial) {
+	if trial := doc.Value; !apply(&trial, d.gate.token, d.limits()) {
 		return nil
 	}
-	d.lock()
-	defer d.unlock()
+
+	d.leasing.lock()
+	defer d.leasing.unlock()
 	if d.ifHolding(act) {
 		return nil
 	}
 	d.doc = doc
-	saved, err := d.updateLease(ctx, decide)
-	if !saved || d.doc.Value.Holder != d.gate.token {
-		return err
+	saved, err := d.updateLease(ctx, func(stored *lease) bool { return apply(stored, d.gate.token, d.limits()) })
+	if saved && d.doc.Value.Holder == d.gate.token {
+		d.begin(d.doc.Value, act)
 	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.holding = true
-	d.lease = d.doc.Value
-	d.front = nil
-	d.frontIsAll = false
-	act()
-	d.gate.worker.Go(d.run)
-	return nil
+	return err
 }
 
 func (d *dispatcher) ifHolding(act func()) bool {
@@ -109,17 +67,33 @@ func (d *dispatcher) ifHolding(act func()) bool {
 	return d.holding
 }
 
-func (d *dispatcher) lock() {
+// begin starts to serve under a lease that was just taken. The act comes first, or run would find nothing to do.
+func (d *dispatcher) begin(taken lease, act func()) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.holding = true
+	d.lease = taken
+	d.front = nil
+	d.frontIsAll = false
+	d.isStuck = false
+	d.handoverSince = time.Time{}
+	act()
+	d.gate.worker.Go(d.run)
+}
+
+// orderedLock is a mutex whose waiters go on strictly one after another. With a sync.Mutex, a simulation could not be replayed.
+type orderedLock chan struct{}
+
+func (l orderedLock) lock() {
 	select {
-	case d.leasing <- struct{}{}:
+	case l <- struct{}{}:
 	default:
-		d.leasing <- struct{}{}
-		// The pause lets the job before this one go on first, so jobs keep their order and a simulation can be replayed.
+		l <- struct{}{}
 		time.Sleep(time.Microsecond)
 	}
 }
 
-func (d *dispatcher) unlock() { <-d.leasing }
+func (l orderedLock) unlock() { <-l }
 
 // updateLease stores what change makes of the lease, if change says so. It reads only if another has written the item.
 func (d *dispatcher) updateLease(ctx context.Context, change func(*lease) (save bool)) (saved bool, err error) {
@@ -166,76 +140,4 @@ func (d *dispatcher) renew(ctx context.Context) (isLost bool) {
 	}
 	d.holding = saved || err != nil
 	return !d.holding
-}
-
-// mustHandOver reports whether the worker winds down, or has long failed to renew the lease. The caller holds mu.
-func (d *dispatcher) mustHandOver(allowed limits) bool {
-	select {
-	case <-d.gate.worker.WindingDown():
-		return true
-	default:
-		return d.lease.Until.Sub(allowed.now) < record.Lease-renewalPatience
-	}
-}
-
-func (d *dispatcher) isServing(allowed limits) bool {
-	return !allowed.isPaused() && !d.mustHandOver(allowed)
-}
-
-// isDone reports whether the lease may and should be given up. The caller holds mu.
-func (d *dispatcher) isDone(allowed limits) bool {
-	if d.mustHandOver(allowed) {
-		return d.unsent == 0 && (d.permits == 0 || allowed.concurrency == 0)
-	}
-	return d.isIdle() && (len(d.front) == 0 || allowed.isPaused() || d.lease.mustRest(allowed))
-}
-
-func (d *dispatcher) seemsDone() bool {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.isDone(d.limits())
-}
-
-// leaveIfDone gives the lease up, and sends a message if a backlog existed.
-func (d *dispatcher) leaveIfDone(ctx context.Context) (left bool) {
-	if !d.seemsDone() {
-		return false
-	}
-	d.lock()
-	defer d.unlock()
-	d.mu.Lock()
-	allowed := d.limits()
-	d.holding = !d.isDone(allowed)
-	left = !d.holding
-	last := d.lease
-	last.HasBacklog = d.othersWait()
-	hadBacklog := d.lease.HasBacklog
-	isHandover := d.mustHandOver(allowed)
-	d.mu.Unlock()
-	if !left {
-		return false
-	}
-
-	hasNews := false
-	_, err := d.updateLease(ctx, func(stored *lease) bool {
-		if stored.Holder != d.gate.token {
-			return false
-		}
-		hasNews = stored.HasBacklog && !hadBacklog
-		*stored = last
-		stored.HasBacklog = last.HasBacklog || hasNews
-		stored.Holder = ""
-		stored.Until = time.Time{}
-		return true
-	})
-	d.logFailure(ctx, err)
-	if allowed.isPaused() || !hadBacklog && !hasNews {
-		return true
-	}
-	wait := last.nextFromBacklog(allowed).Sub(d.gate.now())
-	if !hasNews && (!isHandover || !last.HasBacklog) {
-		wait = max(wait, indexLag)
-	}
-	d.logFailure(ctx, d.gate.wake(ctx, d.backlog, wait))
-	return true
 }

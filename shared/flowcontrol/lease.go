@@ -22,6 +22,8 @@ type lease struct {
 	Until  time.Time `json:"until,omitzero"`
 	// HasBacklog means that entries were added since a holder last found none.
 	HasBacklog bool `json:"backlog,omitzero"`
+	// RestsUntil is the time for which the last holder sent its message.
+	RestsUntil time.Time `json:"rests_until,omitzero"`
 	// Position is the ticket at the front of the backlog.
 	Position store.Ticket `json:"position,omitzero"`
 
@@ -29,6 +31,21 @@ type lease struct {
 	NextSend time.Time `json:"next"`
 	Window   window    `json:"window,omitzero"`
 	Probes   probes    `json:"probes,omitzero"`
+	// Stragglers take up some of a concurrency.
+	Stragglers stragglers `json:"stragglers,omitzero"`
+}
+
+// stragglers counts the deliveries that earlier holders left running. Its JSON is a stored format.
+type stragglers struct {
+	Count int       `json:"count"`
+	Until time.Time `json:"until"`
+}
+
+func (s stragglers) at(now time.Time) int {
+	if now.Before(s.Until) {
+		return s.Count
+	}
+	return 0
 }
 
 // leaseNote is apart from the destination's state, so that a busy lease cannot keep a pause from being written.
@@ -38,6 +55,31 @@ func (l lease) isHeld(now time.Time) bool { return l.Holder != "" && now.Before(
 
 func (l lease) isFreeFor(token string, now time.Time) bool {
 	return l.Holder == token || !l.isHeld(now)
+}
+
+// takeToSend takes the lease if a delivery could then go at once, and reports whether it did.
+func (l *lease) takeToSend(token string, allowed limits) (changed bool) {
+	if !l.isFreeFor(token, allowed.now) || !l.admitsNew(allowed, l.HasBacklog) {
+		return false
+	}
+	l.take(token, allowed)
+	return true
+}
+
+// takeForBacklog notes that a backlog exists, and takes the lease unless a holder or its message will see to that.
+func (l *lease) takeForBacklog(token string, allowed limits) (changed bool) {
+	wasKnown := l.HasBacklog
+	l.HasBacklog = true
+	if !l.isFreeFor(token, allowed.now) {
+		return !wasKnown
+	}
+	// A Retry-After or a trip can make the rest longer than the last holder knew.
+	messageIsInTime := l.nextFromBacklog(allowed).Sub(l.RestsUntil).Abs() < time.Millisecond
+	if wasKnown && l.mustRest(allowed) && messageIsInTime {
+		return false
+	}
+	l.take(token, allowed)
+	return true
 }
 
 func (l *lease) take(token string, allowed limits) {

@@ -39,9 +39,11 @@ func (c *Controller) limitsOf(destination string) limits {
 }
 
 func (l limits) isOpen() bool {
-	isHeld := l.isPaused() || l.isTripped() || l.now.Before(l.RetryAt)
-	return l.rate == 0 && l.concurrency == 0 && !l.Throttled && !isHeld
+	return l.rate == 0 && l.concurrency == 0 && !l.Throttled && !l.isTripped() && !l.isStopped()
 }
+
+// isStopped reports whether not even a probe may go.
+func (l limits) isStopped() bool { return l.isPaused() || l.now.Before(l.RetryAt) }
 
 // widestWindow is what the window grows to.
 func (l limits) widestWindow() int { return cmp.Or(l.concurrency, fullWindow) }

@@ -19,11 +19,12 @@ type Observation struct {
 	record.DeliveryResult
 	Overload  record.Overload
 	RecordKey string
-	// First means that the destination had not been asked about this event before.
-	First bool
-	// MetOutage means that a tripped breaker has held the delivery or probed with it, so that a denial does not kill it.
-	MetOutage bool
+	// Before is the delivery as it was before the attempt.
+	Before record.Delivery
 }
+
+// isFirst reports whether the destination had not been asked about this event before.
+func (o Observation) isFirst() bool { return !o.Before.Attempted() }
 
 // shortKey is enough of RecordKey to tell a few events apart.
 func (o Observation) shortKey() string { return o.RecordKey[:8] }

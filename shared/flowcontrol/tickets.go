@@ -45,8 +45,8 @@ func (c *Controller) nextTicket(ctx context.Context, b backlog, source string) (
 
 // placeInBlock begins a block if the last is old or used up. Blocks double while they are used up in time.
 func (c *Controller) placeInBlock(key string) (_ *ticketBlock, offset int) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	c.cacheMu.Lock()
+	defer c.cacheMu.Unlock()
 	block := c.tickets[key]
 	switch {
 	case block == nil || c.now().Sub(block.at).Abs() > blockLife:

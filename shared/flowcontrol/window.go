@@ -8,11 +8,13 @@ import (
 
 const (
 	shrinkFactor = 0.7
-	// Below one the window stands for a pause, which is unitPause at a half and 10 seconds at narrowestWindow.
+	// Below one the window stands for a pause, which is unitPause at a half and under a second at narrowestWindow.
 	unitPause       = 100 * time.Millisecond
-	narrowestWindow = 0.01
+	narrowestWindow = 0.1
 	// pauseGrowth widens a window below one, where adding would overshoot.
 	pauseGrowth = 1.05
+	// A pause takes two 429s in a row. Only new events count, since a service may always refuse some events.
+	refusalsToPause = 2
 )
 
 // window is how many deliveries a destination is thought to take at once. The zero value is full. Its JSON is a stored format.
@@ -20,6 +22,8 @@ type window struct {
 	Size float64 `json:"size,omitzero"`
 	// Doubling means that it started at one, and has not shrunk since.
 	Doubling bool `json:"doubling,omitzero"`
+	// Refusals counts the new events that got a 429 since the last success.
+	Refusals int `json:"refusals,omitzero"`
 }
 
 func (w window) isFull() bool { return w.Size == 0 }
@@ -44,6 +48,7 @@ func (w window) pause() time.Duration {
 
 // grow counts a success.
 func (w *window) grow(widest int) {
+	w.Refusals = 0
 	switch {
 	case w.isFull():
 	case w.Size < 1:
@@ -61,15 +66,22 @@ func (w *window) grow(widest int) {
 // shrink counts an overload that came with so many deliveries under way.
 func (w *window) shrink(o Observation, underWay, widest int) {
 	size := w.size(widest)
+	least := min(size, 1)
+	refusals := w.Refusals
+	if o.Overload == record.TooManyRequests && o.isFirst() {
+		refusals++
+		if refusals >= refusalsToPause {
+			least = narrowestWindow
+		}
+	}
 	switch {
-	// One delivery that hangs is no reason to pause between the others.
 	case o.Overload == record.TimedOut:
-		size = max(size*shrinkFactor, min(size, 1))
+		size *= shrinkFactor
 	// The first delivery after a Retry-After goes alone.
 	case o.RetryAfter > 0:
 		size = min(size, 1)
 	default:
-		size = max(min(size, float64(underWay))*shrinkFactor, narrowestWindow)
+		size = min(size, float64(underWay)) * shrinkFactor
 	}
-	*w = window{Size: size}
+	*w = window{Size: max(size, least), Refusals: refusals}
 }

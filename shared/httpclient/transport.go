@@ -29,8 +29,8 @@ const (
 	// maxPoolAge limits the idle time of a busy host's spare connections, which only a burst uses.
 	// It is below the 60 seconds after which many load balancers forget a connection.
 	maxPoolAge = 55 * time.Second
-	// maxIdleConnections is for each host, and matches the jobs of a worker.
-	maxIdleConnections = 200
+	// maxIdleConnections is for each host, and matches the limit for all hosts that net/http and the SDK set.
+	maxIdleConnections = 100
 )
 
 // NewTransport returns a transport that survives a freeze, with net/http's default settings and

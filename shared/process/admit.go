@@ -2,6 +2,7 @@ package process
 
 import (
 	"context"
+	"log/slog"
 	"slices"
 
 	"postern/shared/flowcontrol"
@@ -22,9 +23,8 @@ type admission struct {
 // outgoing is a delivery that is to be attempted now.
 type outgoing struct {
 	*flowcontrol.Permit
-	// first means that the destination has not been asked about this event before.
-	first     bool
-	metOutage bool
+	// before is the delivery as it was admitted.
+	before record.Delivery
 	// late means that the destination has a later event with the same orderKey.
 	late     bool
 	orderKey string
@@ -82,9 +82,9 @@ func (j *job) admitOne(ctx context.Context, r *record.Record, inLine standing, r
 	if err != nil {
 		return err
 	}
-	isTripped := j.gate.IsTripped(d.Destination)
-	if isTripped {
+	if j.gate.IsTripped(d.Destination) {
 		r.NoteOutage(d.Destination)
+		d.MetOutage = true
 	}
 	if permit == nil {
 		return j.hold(ctx, r, d, result)
@@ -95,10 +95,9 @@ func (j *job) admitOne(ctx context.Context, r *record.Record, inLine standing, r
 		return err
 	}
 	result.going = append(result.going, outgoing{
-		Permit:    permit,
-		first:     !d.Attempted(),
-		metOutage: d.MetOutage || isTripped,
-		late:      j.lines.turns[inLine.place.Line].IsLate(),
+		Permit: permit,
+		before: d,
+		late:   j.lines.turns[inLine.place.Line].IsLate(),
 	})
 	// A probe that fails is held.
 	if permit.IsProbe && d.Waits != record.InBacklog {
@@ -139,11 +138,10 @@ func (j *job) addEntry(ctx context.Context, r *record.Record, d record.Delivery,
 
 // attend sees to the backlogs of an event that has been stored, without keeping its other deliveries waiting.
 func (j *job) attend(admitted *admission) {
-	fields := j.messageFields()
 	for _, entry := range admitted.entries {
 		j.Go(func(ctx context.Context) {
 			if err := j.gate.Attend(ctx, entry); err != nil {
-				j.Log.Error(ctx, "message failed", err, fields...)
+				j.Log.Error(ctx, "dispatch failed", err, slog.String("destination", entry.Destination))
 			}
 		})
 	}

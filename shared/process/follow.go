@@ -67,8 +67,7 @@ func (j *job) leaveLines(ctx context.Context) { j.leave(ctx, j.lines.keys) }
 func (j *job) leaveAnsweredLines(ctx context.Context, report record.Report) {
 	j.leave(ctx, slices.DeleteFunc(slices.Clone(j.lines.keys), func(key string) bool {
 		_, hasTurn := j.lines.turns[key]
-		answered := slices.ContainsFunc(report.Deliveries, func(d record.DeliveryResult) bool { return d.Destination == order.DestinationOf(key) })
-		return !hasTurn || !answered
+		return !hasTurn || !report.Covers(order.DestinationOf(key))
 	}))
 }
 

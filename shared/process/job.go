@@ -1,8 +1,10 @@
 package process
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"hash/crc32"
 	"time"
 
@@ -21,6 +23,9 @@ var (
 	// errKeepMessage means that the message may yet be needed.
 	errKeepMessage = errors.New("the message must come back")
 )
+
+// errStartOver has step run again, since the record has changed or may have.
+var errStartOver = fmt.Errorf("start over: %w", store.ErrChanged)
 
 // job is one event being handled.
 type job struct {
@@ -58,7 +63,7 @@ func (j *job) run(ctx context.Context) error {
 	return j.logIfFailed(ctx, err)
 }
 
-// step reads the record and does what its state calls for. It returns store.ErrChanged to be run again.
+// step reads the record and does what its state calls for. It is run again if the record has changed.
 func (j *job) step(ctx context.Context) error {
 	r, err := j.read(ctx)
 	if err != nil {
@@ -73,7 +78,7 @@ func (j *job) step(ctx context.Context) error {
 		return nil
 	}
 	if report, crashed := r.Crash(j.Now(), j.spread()); crashed {
-		return startOver(j.settle(ctx, report))
+		return cmp.Or(j.settle(ctx, report), errStartOver)
 	}
 	if j.suspectsRouting(r) {
 		return j.attemptSuspect(ctx, r)
@@ -86,14 +91,6 @@ func (j *job) step(ctx context.Context) error {
 		return j.failBeforeLease(ctx, r, err)
 	}
 	return j.attempt(ctx, r, givenUp)
-}
-
-// startOver has step run again, unless there is an error.
-func startOver(err error) error {
-	if err != nil {
-		return err
-	}
-	return store.ErrChanged
 }
 
 // read gives an empty record for one that does not exist.

@@ -101,7 +101,7 @@ func (j *job) logOrder(ctx context.Context, r *record.Record, admitted *admissio
 		write("skipped as late", destination, "Skipped")
 	}
 	for _, d := range admitted.going {
-		if d.late && d.first {
+		if d.late && !d.before.Attempted() {
 			write("late", d.Destination, "Late")
 		}
 	}

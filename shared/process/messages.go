@@ -19,8 +19,9 @@ const (
 	pollFor = time.Second
 	// pollGap lets messages gather while the queue is not full, so that one call takes several.
 	pollGap = 100 * time.Millisecond
-	// HideFor is how long a message that the worker took stays hidden. After a crash, it comes back once its lease has run out.
-	HideFor = 90 * time.Second
+	// HideFor is how long a message that the worker took stays hidden. It outlasts a lease, so that the message finds a crash.
+	HideFor     = 90 * time.Second
+	maxHandBack = 16 * time.Second
 	// sameRecordStagger keeps the messages of one record in one batch from racing for its item.
 	sameRecordStagger = 40 * time.Millisecond
 )
@@ -92,6 +93,10 @@ func (w *worker) startAll(messages []events.SQSMessage, done func(i int, err err
 func (w *worker) handle(ctx context.Context, message record.Message, cameBack bool) error {
 	j := w.newJob(message)
 	j.cameBack = cameBack
+	if w.mayBeOutdatedFor(message.Origin) {
+		w.endShift()
+		return j.handBack(ctx)
+	}
 	if message.Backlog != "" {
 		return j.logIfFailed(ctx, w.gate.Wake(ctx, message))
 	}
@@ -102,10 +107,15 @@ func (w *worker) handle(ctx context.Context, message record.Message, cameBack bo
 	return err
 }
 
-// handBack has any worker try the job again shortly. A new message starts its count of receives afresh.
+// mayBeOutdatedFor reports whether a deploy may have come after the worker started. Its routes could then pass the event over.
+func (w *worker) mayBeOutdatedFor(origin record.Origin) bool {
+	return origin.Config != w.Config.Hash && origin.At.After(w.started)
+}
+
+// handBack has any worker try the job again, after a wait that doubles. A new message starts its count of receives afresh.
 func (j *job) handBack(ctx context.Context) error {
 	again := j.message
-	again.Delay = time.Second
+	again.Delay = min(max(2*again.Delay, time.Second), maxHandBack)
 	return j.logIfFailed(ctx, j.Queue.Send(ctx, again))
 }
 

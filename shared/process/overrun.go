@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"postern/shared/flowcontrol"
 	"postern/shared/record"
 	"postern/shared/store"
 )
@@ -63,16 +64,22 @@ func (o *overrunWatch) renewOrExit(report record.Report) {
 	}
 	o.hasBegun = true
 	j.Log.Write(ctx, slog.LevelError, "handler overruns", append(j.messageFields(), slog.Int("attempt", o.attempt)))
+	for _, d := range o.unanswered(report) {
+		d.ObserveHang(flowcontrol.Observation{RecordKey: j.message.Key, Before: d.before})
+	}
 	j.count(&j.load.overrunning, +1)
 	j.endShift()
 	j.notify()
 }
 
+func (o *overrunWatch) unanswered(report record.Report) []outgoing {
+	return slices.DeleteFunc(slices.Clone(o.going), func(d outgoing) bool { return report.Covers(d.Destination) })
+}
+
 func (o *overrunWatch) renew(ctx context.Context, report record.Report) error {
 	j := o.job
-	for _, d := range o.going {
-		hasAnswered := slices.ContainsFunc(report.Deliveries, func(r record.DeliveryResult) bool { return r.Destination == d.Destination })
-		if !hasAnswered && !d.KeepsCap() {
+	for _, d := range o.unanswered(report) {
+		if !d.KeepsCap() {
 			return errCapLapsed
 		}
 	}

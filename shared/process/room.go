@@ -68,11 +68,10 @@ func (r *room) fits(s *seat) bool {
 	return bytes <= roomBytes && len(r.seated) < company
 }
 
-// isOpen reports whether the worker may take more messages.
-func (r *room) isOpen() bool {
+func (r *room) hasSuspect() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return len(r.waiting) == 0 && !slices.ContainsFunc(r.seated, (*seat).isSuspect)
+	return slices.ContainsFunc(r.waiting, (*seat).isSuspect) || slices.ContainsFunc(r.seated, (*seat).isSuspect)
 }
 
 func (s *seat) isSuspect() bool { return s.company != anyCompany }

@@ -3,6 +3,7 @@ package process
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"postern/shared/record"
@@ -15,6 +16,10 @@ type reasons []string
 
 // route gives a new event its deliveries, and gives up those that cannot be made.
 func (j *job) route(ctx context.Context, r *record.Record) (reasons, error) {
+	if j.mayBeOutdatedAbout(r) {
+		j.endShift()
+		return nil, errNotNow
+	}
 	var givenUp reasons
 	giveUp := func(destination string, failure record.Result) {
 		r.FailUnattempted(destination, failure, j.Now())
@@ -52,6 +57,17 @@ func (j *job) route(ctx context.Context, r *record.Record) (reasons, error) {
 		}
 	}
 	return givenUp, nil
+}
+
+// mayBeOutdatedAbout reports whether the event is newer than the worker, and has a source or destination that the worker lacks.
+// A dispatcher can come to such an event with no message to warn it.
+func (w *worker) mayBeOutdatedAbout(r *record.Record) bool {
+	isUnknown := func(d record.Delivery) bool {
+		_, configured := w.Config.Destinations[d.Destination]
+		return d.Open() && !configured
+	}
+	lacksName := w.Config.Sources[r.Source] == nil || slices.ContainsFunc(r.Outstanding.Deliveries, isUnknown)
+	return lacksName && r.OpenedAt().After(w.started)
 }
 
 // failBeforeLease deals with an error in routing or admitting. Such an error spends no retry,

@@ -67,7 +67,7 @@ func (j *job) takeSeat(ctx context.Context, r *record.Record, company int) error
 	}
 	select {
 	case <-j.seat.taken:
-		return startOver(nil) // the record may have changed meanwhile
+		return errStartOver
 	case <-patience:
 	case <-j.WindingDown():
 	}

@@ -70,12 +70,15 @@ func (j *job) sendOne(ctx context.Context, d outgoing, e event.Event, finished c
 	e.OrderKey = d.orderKey
 	e.Late = d.late
 	e, err := j.Router.Shape(ctx, e, d.Destination)
-	if err == nil {
-		err = d.Await(ctx)
-	}
 	if err != nil {
 		d.Cancel()
 		finished <- record.DeliveryResult{Destination: d.Destination, Result: resultOf(err), Probe: d.IsProbe}
+		return
+	}
+	if !d.Await(ctx) {
+		d.Cancel()
+		withdrawn := record.Result{Outcome: record.Skipped, Error: "not sent, since the destination's limits changed meanwhile"}
+		finished <- record.DeliveryResult{Destination: d.Destination, Result: withdrawn, Withdrawn: true}
 		return
 	}
 	var answer string
@@ -103,9 +106,7 @@ func (j *job) observe(d outgoing, answer error) record.DeliveryResult {
 	if failure, ok := errors.AsType[*record.Failure](answer); ok {
 		result.Denied = failure.Denied
 	}
-	d.Observe(flowcontrol.Observation{
-		DeliveryResult: result, Overload: overloadOf(answer), RecordKey: j.message.Key, First: d.first, MetOutage: d.metOutage,
-	})
+	d.Observe(flowcontrol.Observation{DeliveryResult: result, Overload: overloadOf(answer), RecordKey: j.message.Key, Before: d.before})
 	return result
 }
 

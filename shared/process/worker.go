@@ -32,6 +32,7 @@ type worker struct {
 	*Processor
 	// ctx is the invocation's.
 	ctx       context.Context
+	started   time.Time
 	gate      *flowcontrol.Gate
 	room      room
 	isolation isolation
@@ -53,7 +54,7 @@ type worker struct {
 type load struct{ tasks, jobs, overrunning int }
 
 func (p *Processor) newWorker(ctx context.Context) *worker {
-	w := &worker{Processor: p, ctx: ctx, isolation: newIsolation(p), changed: make(chan struct{}, 1)}
+	w := &worker{Processor: p, ctx: ctx, started: p.Now(), isolation: newIsolation(p), changed: make(chan struct{}, 1)}
 	w.shift, w.endShift = context.WithCancel(ctx)
 	w.gate = p.Flow.NewGate(w)
 	return w
@@ -66,7 +67,7 @@ func (w *worker) run(batch []events.SQSMessage) {
 	w.nextPoll = time.Now().Add(takeAfter - longestTimeQueued(batch))
 
 	for current := w.currentLoad(); current.tasks > 0; current = w.currentLoad() {
-		mayTake := current.jobs+batchSize <= maxJobs && w.room.isOpen() && w.shift.Err() == nil
+		mayTake := current.jobs+batchSize <= maxJobs && !w.room.hasSuspect() && w.shift.Err() == nil
 		switch {
 		case mayTake && time.Now().Before(w.nextPoll):
 			select {

@@ -63,6 +63,16 @@ func (r *Record) Renew(attempt int, now time.Time) {
 	r.Due = r.lastLeaseEnd()
 }
 
+// withdraw takes begin back, and has the delivery ask again in a moment.
+func (d *Delivery) withdraw(now time.Time) {
+	d.Running = 0
+	d.Attempts--
+	if d.Attempts == 0 {
+		d.Since = time.Time{}
+	}
+	d.hold(ForTime, now, time.Second)
+}
+
 // lastLeaseEnd is zero if no delivery is running.
 func (r *Record) lastLeaseEnd() time.Time {
 	var last time.Time
@@ -112,6 +122,10 @@ func (r *Record) Settle(report Report, policy Policy, now time.Time) {
 		if result.Outcome == Delivered {
 			r.DeliveredTo = append(r.DeliveredTo, d.Destination)
 			r.removeDelivery(d.Destination)
+			continue
+		}
+		if result.Withdrawn {
+			d.withdraw(now)
 			continue
 		}
 		cause := LogEntry{Destination: d.Destination}

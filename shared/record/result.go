@@ -3,6 +3,7 @@ package record
 import (
 	"math"
 	"net/http"
+	"slices"
 	"strconv"
 	"time"
 )
@@ -17,7 +18,7 @@ const (
 	Transient Outcome = "transient"
 	Permanent Outcome = "permanent"
 	Crashed   Outcome = "crashed"
-	// Skipped means that nothing was sent, because confirm failed or the event is late.
+	// Skipped means that nothing was sent, because confirm failed, the event is late or the delivery was withdrawn.
 	Skipped Outcome = "skipped"
 )
 
@@ -54,6 +55,8 @@ type DeliveryResult struct {
 	Denied bool
 	// Probe means that the attempt tested a tripped destination, and so spends no retry.
 	Probe bool
+	// Withdrawn means that flow control stopped the delivery just before it was sent, so it spends no retry.
+	Withdrawn bool
 	// InOutage means that the breaker was tripped when the answer came.
 	InOutage bool
 }
@@ -69,6 +72,11 @@ type Report struct {
 	// Confirmation is nil if the event needs none.
 	Confirmation *Confirmation
 	Deliveries   []DeliveryResult
+}
+
+// Covers reports whether the report has the destination's result.
+func (r Report) Covers(destination string) bool {
+	return slices.ContainsFunc(r.Deliveries, func(d DeliveryResult) bool { return d.Destination == destination })
 }
 
 // Failure is an error of a step that has more to say than may be logged.

@@ -16,5 +16,5 @@ func New(env boot.Environment) *poll.Poller {
 	if env.Sandbox != nil {
 		cfg = env.Sandbox.Polled(cfg)
 	}
-	return poll.New(cfg, env.Records(), env.Stack.Queue, api, env.Log)
+	return poll.New(cfg, env.Records(), env.Queue(), api, env.Log)
 }

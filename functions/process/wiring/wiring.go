@@ -41,11 +41,11 @@ func New(env boot.Environment, handlers map[string]event.Handler) (*process.Proc
 	return &process.Processor{
 		Config:       env.Config,
 		Records:      records,
-		Queue:        env.Stack.Queue,
+		Queue:        env.Queue(),
 		DeadLetters:  env.Stack.DeadLetters,
 		Destinations: destinations,
 		Router:       router,
-		Flow:         flowcontrol.New(env.Config, records, env.Stack.Queue, env.Log, env.Now),
+		Flow:         flowcontrol.New(env.Config, records, env.Queue(), env.Log, env.Now),
 		Lines:        order.New(records, env.Now),
 		API:          api,
 		Log:          env.Log,

@@ -16,8 +16,8 @@ func New(env boot.Environment) *sweep.Sweeper {
 	records := env.Records()
 	return &sweep.Sweeper{
 		Records: records,
-		Queue:   env.Stack.Queue,
-		Flow:    flowcontrol.New(env.Config, records, env.Stack.Queue, env.Log, env.Now),
+		Queue:   env.Queue(),
+		Flow:    flowcontrol.New(env.Config, records, env.Queue(), env.Log, env.Now),
 		Lines:   order.New(records, env.Now),
 		Log:     env.Log,
 		Now:     env.Now,

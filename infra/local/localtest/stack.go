@@ -17,9 +17,9 @@ import (
 	"postern/infra/local"
 	"postern/infra/operator"
 	"postern/infra/sender"
-	"postern/shared/cloud"
 	"postern/shared/config"
 	"postern/shared/provider"
+	"postern/shared/receive"
 	"postern/shared/record"
 	"postern/shared/telemetry"
 )
@@ -71,7 +71,7 @@ func Start(t testing.TB, yaml string, adjust ...func(*local.Options)) *Stack {
 	t.Cleanup(s.Close)
 	s.Operator = operator.New(cfg, s.Cloud, s.Now)
 	if options.NoProcess {
-		s.Operator.Queue = undelayed{s.Cloud.Queue}
+		s.Operator.Queue = undelayed{s.Operator.Queue}
 	}
 	s.secrets = options.Secrets
 	return s
@@ -179,7 +179,7 @@ func (s *Stack) Await(source, id string, state record.State) *record.Record {
 }
 
 // undelayed does for the operator's messages what withoutDelay does for the functions'.
-type undelayed struct{ *cloud.Queue }
+type undelayed struct{ receive.Queue }
 
 func (q undelayed) Send(ctx context.Context, m record.Message) error {
 	m.Delay = 0

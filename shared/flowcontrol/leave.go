@@ -1,0 +1,130 @@
+package flowcontrol
+
+import (
+	"context"
+	"time"
+
+	"postern/shared/record"
+)
+
+const (
+	// renewalPatience is how long a dispatcher goes on giving permits while it cannot renew its lease.
+	renewalPatience = 10 * time.Second
+	// stragglerAfter is how long a handover under a concurrency waits for all answers.
+	stragglerAfter = time.Second
+	// indexLag is how long the index is given to list an entry.
+	indexLag = time.Second
+	// stuckWait is how long a backlog is left alone whose entries could not be served.
+	stuckWait = 10 * time.Second
+)
+
+// mustHandOver reports whether the worker winds down, or has long failed to renew the lease. The caller holds mu.
+func (d *dispatcher) mustHandOver(allowed limits) bool {
+	select {
+	case <-d.gate.worker.WindingDown():
+		return true
+	default:
+		return d.lease.Until.Sub(allowed.now) < record.Lease-renewalPatience
+	}
+}
+
+func (d *dispatcher) isServing(allowed limits) bool {
+	return !allowed.isPaused() && !d.mustHandOver(allowed)
+}
+
+// isDone reports whether the lease may and should be given up. The caller holds mu.
+func (d *dispatcher) isDone(allowed limits) bool {
+	if d.mustHandOver(allowed) {
+		return d.mayHandOver(allowed)
+	}
+	return d.isIdle() && (len(d.front) == 0 || allowed.isPaused() || d.lease.mustRest(allowed))
+}
+
+// mayHandOver waits for the answers under a concurrency, but not for a few slow ones. The caller holds mu.
+func (d *dispatcher) mayHandOver(allowed limits) bool {
+	if d.handoverSince.IsZero() {
+		d.handoverSince = allowed.now
+	}
+	if d.unsent > 0 {
+		return false
+	}
+	if allowed.concurrency == 0 || d.permits == 0 {
+		return true
+	}
+	areFew := d.permits+d.lease.Stragglers.at(allowed.now) <= (allowed.concurrency+2)/4
+	return areFew && allowed.now.Sub(d.handoverSince) >= stragglerAfter
+}
+
+// farewell is what a dispatcher leaves behind.
+type farewell struct {
+	lease   lease
+	allowed limits
+	// knewBacklog means that it must send a message, no sooner than leastWait.
+	knewBacklog bool
+	leastWait   time.Duration
+}
+
+// leaveIfDone gives the lease up, and sends a message if a backlog existed.
+func (d *dispatcher) leaveIfDone(ctx context.Context) (left bool) {
+	d.mu.Lock()
+	seemsDone := d.isDone(d.limits())
+	d.mu.Unlock()
+	if !seemsDone {
+		return false
+	}
+	d.leasing.lock()
+	defer d.leasing.unlock()
+	last, left := d.stopIfDone()
+	if left {
+		d.release(ctx, last)
+	}
+	return left
+}
+
+func (d *dispatcher) stopIfDone() (_ farewell, stopped bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	allowed := d.limits()
+	if !d.isDone(allowed) {
+		return farewell{}, false
+	}
+	d.holding = false
+	last := farewell{lease: d.lease, allowed: allowed, knewBacklog: d.lease.HasBacklog, leastWait: indexLag}
+	last.lease.Holder = ""
+	last.lease.Until = time.Time{}
+	last.lease.HasBacklog = d.othersWait()
+	if allowed.concurrency > 0 && d.permits > 0 {
+		last.lease.Stragglers = stragglers{Count: d.permits + d.lease.Stragglers.at(allowed.now), Until: d.lease.Until}
+	}
+	last.lease.RestsUntil = last.lease.nextFromBacklog(allowed)
+	switch {
+	case d.mustHandOver(allowed) && d.othersWait():
+		last.leastWait = 0
+	case d.isStuck:
+		last.leastWait = stuckWait
+	}
+	return last, true
+}
+
+func (d *dispatcher) release(ctx context.Context, last farewell) {
+	othersAdded := false
+	_, err := d.updateLease(ctx, func(stored *lease) bool {
+		if stored.Holder != d.gate.token {
+			return false
+		}
+		othersAdded = stored.HasBacklog && !last.knewBacklog
+		*stored = last.lease
+		stored.HasBacklog = last.lease.HasBacklog || othersAdded
+		return true
+	})
+	d.logFailure(ctx, err)
+
+	rest := last.lease.RestsUntil.Sub(d.gate.now())
+	switch {
+	case last.allowed.isPaused(): // resume sends the message
+	case othersAdded:
+		d.logFailure(ctx, d.gate.wake(ctx, d.backlog, rest))
+	case last.knewBacklog:
+		d.logFailure(ctx, d.gate.wake(ctx, d.backlog, max(rest, last.leastWait)))
+	}
+}

@@ -1,0 +1,90 @@
+package flowcontrol
+
+import "time"
+
+// maxSendDelay is the longest that a delivery which has a permit may have to wait for its time under a rate.
+const maxSendDelay = 5 * time.Second
+
+// hasRoom reports whether the dispatcher may give another permit, the rate aside. The caller holds mu.
+func (d *dispatcher) hasRoom(allowed limits) bool {
+	if allowed.Throttled && d.lease.Window.isFull() {
+		d.lease.Window = window{Size: 1, Doubling: true}
+	}
+	sendDelay := time.Duration(d.unsent) * d.lease.interval(allowed)
+	return d.isServing(allowed) && d.permits+d.lease.Stragglers.at(allowed.now) < d.lease.Window.room(allowed.widestWindow()) && sendDelay < maxSendDelay
+}
+
+// permitForNew is nil unless a delivery may go without joining the backlog. The caller holds mu.
+func (d *dispatcher) permitForNew() *Permit {
+	allowed := d.limits()
+	if !d.hasRoom(allowed) || !d.lease.admitsNew(allowed, d.othersWait()) || d.promisedUntil.Sub(allowed.now) > longestWait {
+		return nil
+	}
+	permit := d.newPermit(allowed)
+	if permit.IsProbe {
+		d.lease.Probes.NextNew = allowed.now.Add(newProbeEvery)
+	}
+	return permit
+}
+
+// newPermit counts a permit against the window and the rate. The caller holds mu.
+func (d *dispatcher) newPermit(allowed limits) *Permit {
+	d.permits++
+	d.unsent++
+	d.promisedUntil = latest(d.promisedUntil, d.lease.nextSend(allowed), allowed.now).Add(d.lease.interval(allowed))
+	return &Permit{
+		Destination: d.backlog.destination, IsProbe: allowed.isTripped(),
+		gate: d.gate, dispatcher: d, shrinks: d.shrinks, probesBefore: d.lease.Probes,
+	}
+}
+
+// takeSendTime spaces the sends themselves, since deliveries take unequal times to get this far.
+func (d *dispatcher) takeSendTime(p *Permit) time.Time {
+	defer d.notify()
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	allowed := d.limits()
+	at := latest(d.lease.nextSend(allowed), allowed.now)
+	d.lease.NextSend = at.Add(d.lease.interval(allowed))
+	d.unsent--
+	p.hasSendTime = true
+	return at
+}
+
+func (d *dispatcher) endPermit(p *Permit, answer *Observation) {
+	defer d.notify()
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if answer != nil {
+		d.adjustWindow(p, *answer)
+	}
+	d.permits--
+	if !p.hasSendTime {
+		d.refund(p)
+	}
+}
+
+// refund gives back the time of a permit that was not used, so that the entries of discarded events delay nothing.
+func (d *dispatcher) refund(p *Permit) {
+	d.unsent--
+	d.promisedUntil = d.promisedUntil.Add(-d.lease.interval(d.limits()))
+	if p.IsProbe {
+		d.lease.Probes.NextHeld = p.probesBefore.NextHeld
+		d.lease.Probes.NextNew = p.probesBefore.NextNew
+	}
+}
+
+func (d *dispatcher) adjustWindow(p *Permit, o Observation) {
+	widest := d.limits().widestWindow()
+	switch {
+	// The deliveries that were under way together tell of one overload.
+	case o.Overload != 0 && p.shrinks == d.shrinks:
+		d.shrinks++
+		d.lease.Window.shrink(o, d.permits, widest)
+	case o.SaysServiceIsUp() && !d.lease.Window.isFull():
+		d.lease.Window.grow(widest)
+		if d.lease.Window.isFull() {
+			d.gate.changeState(p.Destination, (*State).unthrottle)
+		}
+	}
+}
