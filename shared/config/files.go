@@ -26,9 +26,9 @@ type File struct {
 // Files are a configuration's file, then the one that it extends, and so on.
 type Files []File
 
-func (f Files) hash() string {
+func (files Files) hash() string {
 	sum := sha256.New()
-	for _, file := range f {
+	for _, file := range files {
 		sum.Write(file.Content)
 	}
 	return hex.EncodeToString(sum.Sum(nil)[:6])

@@ -4,53 +4,10 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"time"
 
 	"postern/shared/order"
 	"postern/shared/record"
 )
-
-// ownLines is what a job must know to leave its event's lines.
-type ownLines struct {
-	// keys names those in which the record may have an entry, and turns holds the job's turns in them.
-	keys  []string
-	turns map[string]order.Turn
-	// passed holds the turns that the jobs before this one passed to it, until it takes them.
-	passed map[string]order.Turn
-	// delivered holds the event's id for each destination that has taken it from this job.
-	delivered map[string]string
-}
-
-func newOwnLines(keys []string) ownLines {
-	return ownLines{keys: slices.Clone(keys), turns: map[string]order.Turn{}, passed: map[string]order.Turn{}, delivered: map[string]string{}}
-}
-
-func (l *ownLines) note(keys ...string) {
-	for _, key := range keys {
-		if !slices.Contains(l.keys, key) {
-			l.keys = append(l.keys, key)
-		}
-	}
-}
-
-func (l *ownLines) hasTurnFor(destination string) bool {
-	for key := range l.turns {
-		if order.DestinationOf(key) == destination {
-			return true
-		}
-	}
-	return false
-}
-
-// earliestLease is when the first of an attempt's leases began: that on its deliveries, or a turn.
-func (l *ownLines) earliestLease(first time.Time) time.Time {
-	for _, turn := range l.turns {
-		if taken := turn.Taken(); taken.Before(first) {
-			first = taken
-		}
-	}
-	return first
-}
 
 // freesALine reports whether storing the record would let other events go, as when a filter has ruled a destination out.
 func (j *job) freesALine(r *record.Record) bool {
@@ -60,18 +17,8 @@ func (j *job) freesALine(r *record.Record) bool {
 	})
 }
 
-// leaveLines frees the job's turns, moves its lines on, and has their first events handled.
-func (j *job) leaveLines(ctx context.Context) { j.leave(ctx, j.lines.keys) }
-
-// leaveAnsweredLines lets the next events go where a destination has answered, while another still has not.
-func (j *job) leaveAnsweredLines(ctx context.Context, report record.Report) {
-	j.leave(ctx, slices.DeleteFunc(slices.Clone(j.lines.keys), func(key string) bool {
-		_, hasTurn := j.lines.turns[key]
-		return !hasTurn || !report.Covers(order.DestinationOf(key))
-	}))
-}
-
-func (j *job) leave(ctx context.Context, keys []string) {
+// leaveLines frees the job's turns in those lines, moves the lines on, and has their first events handled.
+func (j *job) leaveLines(ctx context.Context, keys []string) {
 	mayFollow := j.shift.Err() == nil
 	// An event that is first in several lines gets one job.
 	var followers []*job
@@ -91,7 +38,7 @@ func (j *job) leave(ctx context.Context, keys []string) {
 		if passed, ok := turn.Pass(outcome, j.Now()); ok && mayFollow {
 			followerFor(passed.RecordKey(), key).lines.passed[key] = passed
 		} else if first, ok := j.moveOn(ctx, key, turn, hasTurn, outcome); ok {
-			followerFor(first.Key, key).message.Source = first.Source
+			followerFor(first.Key, key)
 		}
 	}
 	for _, follower := range followers {
@@ -116,17 +63,6 @@ func (j *job) source() string {
 		return j.message.Source
 	}
 	return cmp.Or(j.stored.Source, j.message.Source)
-}
-
-// giveUpTurn returns the job's turn in a line, whether or not it has used that.
-func (l *ownLines) giveUpTurn(key string) (turn order.Turn, hasTurn bool) {
-	turn, hasTurn = l.turns[key]
-	if !hasTurn {
-		turn, hasTurn = l.passed[key]
-	}
-	delete(l.turns, key)
-	delete(l.passed, key)
-	return turn, hasTurn
 }
 
 func (j *job) outcomeIn(key string) order.Outcome {

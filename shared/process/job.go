@@ -53,7 +53,7 @@ func (w *worker) newJob(message record.Message) *job {
 func (j *job) run(ctx context.Context) error {
 	err := store.Retry(func() error { return j.step(ctx) })
 	j.leaveSeat(ctx)
-	j.leaveLines(ctx)
+	j.leaveLines(ctx, j.lines.keys)
 	switch {
 	case errors.Is(err, store.ErrChanged):
 		return errNotNow

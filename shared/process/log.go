@@ -38,6 +38,13 @@ func (j *job) logIfFailed(ctx context.Context, err error) error {
 	return err
 }
 
+// logUnlessStopped spares `postern dev` the errors of its own shutdown.
+func (w *worker) logUnlessStopped(message string, err error) {
+	if w.ctx.Err() == nil {
+		w.Log.Error(w.ctx, message, err)
+	}
+}
+
 // logAttempt writes the attempt's one line.
 func (j *job) logAttempt(ctx context.Context, r *record.Record, report record.Report) {
 	fields := append(eventFields(r), slog.Int("attempt", report.Attempt), slog.String("result", summary(report)))

@@ -20,7 +20,8 @@ const (
 	// pollGap lets messages gather while the queue is not full, so that one call takes several.
 	pollGap = 100 * time.Millisecond
 	// HideFor is how long a message that the worker took stays hidden. It outlasts a lease, so that the message finds a crash.
-	HideFor     = 90 * time.Second
+	HideFor = 90 * time.Second
+	// maxHandBack is the longest wait of a message that is handed back.
 	maxHandBack = 16 * time.Second
 	// sameRecordStagger keeps the messages of one record in one batch from racing for its item.
 	sameRecordStagger = 40 * time.Millisecond
@@ -31,7 +32,7 @@ func (w *worker) take() {
 	started := time.Now()
 	messages, err := w.Queue.Receive(w.ctx, HideFor, pollFor)
 	if err != nil {
-		w.Log.Error(w.ctx, "poll failed", err)
+		w.logUnlessStopped("poll failed", err)
 		w.nextPoll = time.Now().Add(pollFor)
 		return
 	}
@@ -54,7 +55,7 @@ func (w *worker) take() {
 func (w *worker) deleteFinished(least int) {
 	for receipts := w.nextFinished(least); len(receipts) > 0; receipts = w.nextFinished(least) {
 		if err := w.Queue.DeleteAll(w.ctx, receipts); err != nil {
-			w.Log.Error(w.ctx, "delete failed", err) // they come back, and find nothing to do
+			w.logUnlessStopped("delete failed", err) // they come back, and find nothing to do
 		}
 	}
 }
@@ -134,6 +135,3 @@ func attribute(m events.SQSMessage, name string) int64 {
 	value, _ := strconv.ParseInt(m.Attributes[name], 10, 64)
 	return value
 }
-
-// wakeUpFor stands for the message of a job that has none.
-func wakeUpFor(recordKey string) record.Message { return record.WakeUpOf("", recordKey) }

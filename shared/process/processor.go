@@ -10,13 +10,16 @@
 //
 // A job takes one event as far as it can go, and never waits for long. Each step has a file.
 //
-//  1. job.go reads the record, and settles an attempt that crashed.
+//  1. job.go reads the record, and settles an attempt that crashed. A notice redriven from the dead-letter queue renews the retries.
 //  2. seat.go finds room for the body. An event that has crashed a worker gets fewer neighbours.
 //  3. route.go gives a new event its deliveries.
 //  4. admit.go asks each delivery's line, and then flow control. One that may not go waits for a time, in a backlog, or in a line.
 //  5. attempt.go leases those that go, loads the request and confirms it, and send.go shapes and sends it.
+//     The record keeps the original, so each attempt shapes it anew.
 //  6. settle.go stores the results. save.go sends a delayed message for each retry, or leaves a long wait to sweep.
 //  7. follow.go moves the event's lines on, and starts a job for the next in each.
+//
+// A message whose job fails comes back. The queue's redrive policy catches one that keeps failing.
 //
 // # Why two attempts never overlap
 //

@@ -10,6 +10,30 @@ import (
 	"postern/shared/record"
 )
 
+// finishWithoutAttempt deals with a record none of whose deliveries may be attempted now.
+func (j *job) finishWithoutAttempt(ctx context.Context, r *record.Record, givenUp reasons, admitted *admission) error {
+	if !admitted.changed && len(givenUp) == 0 && !j.mustStore(r) {
+		// A short wait is not worth a write.
+		return j.sendWakeUps(ctx, r, j.newWaits(r))
+	}
+	if err := j.conclude(ctx, r); err != nil {
+		return err
+	}
+	j.attend(admitted)
+	j.logGivenUp(ctx, r, givenUp)
+	j.logOrder(ctx, r, admitted)
+	j.logWithoutAttempt(ctx, r, admitted)
+	return nil
+}
+
+// mustStore reports whether others depend on a write of the record.
+func (j *job) mustStore(r *record.Record) bool {
+	_, anyOpen := r.NextDue(record.EveryDelivery)
+	// The write makes a hold fail that was decided before it, and would be left without its entry.
+	spendsEntry := j.permit != nil && !r.NeedsBacklogEntry(j.permit.Destination)
+	return !anyOpen || spendsEntry || j.freesALine(r) || r.IsDueBeforeSweep(j.newWaits(r).includes)
+}
+
 // conclude stores the state that the record's deliveries call for. No death is stored before its notice is sent.
 func (j *job) conclude(ctx context.Context, r *record.Record) error {
 	now := j.Now()

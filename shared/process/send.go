@@ -4,14 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
 
 	"postern/shared/event"
-	"postern/shared/flowcontrol"
-	"postern/shared/reason"
 	"postern/shared/record"
 )
 
@@ -31,35 +28,35 @@ func (j *job) send(ctx context.Context, report record.Report, going []outgoing, 
 	overrun := j.watchOverrun(report.Attempt, going, timeLeft)
 	defer overrun.stop()
 	var checkpoint <-chan time.Time
-	for len(report.Deliveries) < len(going) {
-		// Results go before timers, which may have run out during a slow write.
-		var result record.DeliveryResult
-		select {
-		case result = <-finished:
-		default:
-			select {
-			case result = <-finished:
-			case <-checkpoint:
-				j.checkpoint(ctx, report)
-				continue
-			case <-overrun.timer.C:
-				overrun.renewOrExit(report)
-				continue
-			}
-		}
+	collect := func(result record.DeliveryResult) {
 		report.Deliveries = append(report.Deliveries, result)
 		if result.Outcome == record.Delivered {
 			j.lines.delivered[result.Destination] = e.ID
 		}
-		checkpoint = time.After(j.checkpointDelay(ctx, result.Destination))
+		checkpoint = time.After(j.checkpointDelay(ctx, report))
+	}
+	for len(report.Deliveries) < len(going) {
+		// Results go before timers, which may have run out during a slow write.
+		if len(finished) > 0 {
+			collect(<-finished)
+			continue
+		}
+		select {
+		case result := <-finished:
+			collect(result)
+		case <-checkpoint:
+			j.checkpoint(ctx, report)
+		case <-overrun.timer.C:
+			overrun.renewOrExit(report)
+		}
 	}
 	slices.SortFunc(report.Deliveries, func(a, b record.DeliveryResult) int { return strings.Compare(a.Destination, b.Destination) })
 	return report.Deliveries
 }
 
-func (j *job) checkpointDelay(ctx context.Context, destination string) time.Duration {
+func (j *job) checkpointDelay(ctx context.Context, report record.Report) time.Duration {
 	deadline, _ := ctx.Deadline()
-	if j.lines.hasTurnFor(destination) {
+	if len(j.lines.answered(report)) > 0 {
 		return min(orderedCheckpointAfter, time.Until(deadline))
 	}
 	return min(checkpointAfter, time.Until(deadline))
@@ -96,55 +93,4 @@ func (j *job) sendOne(ctx context.Context, d outgoing, e event.Event, finished c
 		finished <- result
 	}()
 	err = j.Destinations[d.Destination](record.WithAnswer(ctx, &answer), e)
-}
-
-// observe makes a result of a destination's answer, and tells flow control of it.
-func (j *job) observe(d outgoing, answer error) record.DeliveryResult {
-	result := record.DeliveryResult{
-		Destination: d.Destination, Result: resultOf(answer), Probe: d.IsProbe, InOutage: j.gate.IsTripped(d.Destination),
-	}
-	if failure, ok := errors.AsType[*record.Failure](answer); ok {
-		result.Denied = failure.Denied
-	}
-	d.Observe(flowcontrol.Observation{DeliveryResult: result, Overload: overloadOf(answer), RecordKey: j.message.Key, Before: d.before})
-	return result
-}
-
-// statusError is an error of the AWS SDK that comes from an answer.
-type statusError interface {
-	error
-	HTTPStatusCode() int
-}
-
-func overloadOf(err error) record.Overload {
-	if event.IsPermanent(err) {
-		return 0
-	}
-	if answer, ok := errors.AsType[statusError](err); ok && answer.HTTPStatusCode() == http.StatusTooManyRequests {
-		return record.TooManyRequests
-	}
-	if errors.Is(err, context.DeadlineExceeded) {
-		return record.TimedOut
-	}
-	if failure, ok := errors.AsType[*record.Failure](err); ok {
-		return failure.Overload
-	}
-	return 0
-}
-
-// resultOf sorts a step's error into an outcome.
-func resultOf(err error) record.Result {
-	if err == nil {
-		return record.Result{Outcome: record.Delivered}
-	}
-	err = reason.Stable(err)
-	result := record.Result{Outcome: record.Transient, Error: err.Error()}
-	if event.IsPermanent(err) {
-		result.Outcome = record.Permanent
-	}
-	if failure, ok := errors.AsType[*record.Failure](err); ok {
-		result.Detail = failure.Detail
-		result.RetryAfter = failure.RetryAfter
-	}
-	return result
 }

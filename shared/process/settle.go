@@ -83,36 +83,12 @@ func sleep(ctx context.Context, wait time.Duration) bool {
 	}
 }
 
-// checkpoint stores the results so far of an attempt whose other deliveries still run.
+// checkpoint stores the results so far of an attempt whose other deliveries still run, and lets their lines go on.
 func (j *job) checkpoint(ctx context.Context, report record.Report) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), outcomeMargin)
 	defer cancel()
 	if err := j.storeReport(ctx, report); err != nil {
 		j.Log.Error(ctx, "checkpoint failed", err, j.messageFields()...)
 	}
-	j.leaveAnsweredLines(ctx, report)
-}
-
-// finishWithoutAttempt deals with a record none of whose deliveries may be attempted now.
-func (j *job) finishWithoutAttempt(ctx context.Context, r *record.Record, givenUp reasons, admitted *admission) error {
-	if !admitted.changed && len(givenUp) == 0 && !j.mustStore(r) {
-		// A short wait is not worth a write.
-		return j.sendWakeUps(ctx, r, j.newWaits(r))
-	}
-	if err := j.conclude(ctx, r); err != nil {
-		return err
-	}
-	j.attend(admitted)
-	j.logGivenUp(ctx, r, givenUp)
-	j.logOrder(ctx, r, admitted)
-	j.logWithoutAttempt(ctx, r, admitted)
-	return nil
-}
-
-// mustStore reports whether others depend on a write of the record.
-func (j *job) mustStore(r *record.Record) bool {
-	_, anyOpen := r.NextDue(record.EveryDelivery)
-	// The write makes a hold fail that was decided before it, and would be left without its entry.
-	spendsEntry := j.permit != nil && !r.NeedsBacklogEntry(j.permit.Destination)
-	return !anyOpen || spendsEntry || j.freesALine(r) || r.IsDueBeforeSweep(j.newWaits(r).includes)
+	j.leaveLines(ctx, j.lines.answered(report))
 }

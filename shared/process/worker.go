@@ -11,14 +11,15 @@ import (
 	"github.com/aws/aws-lambda-go/events"
 
 	"postern/shared/flowcontrol"
+	"postern/shared/record"
 )
 
 const (
 	// takeAfter is how old the batch is when the worker starts to take messages. A quick event on a quiet stack ends sooner.
 	takeAfter = 500 * time.Millisecond
-	// A worker takes messages for a time between these two, so that workers do not wind down together.
-	shortestShift = 2 * time.Minute
+	// LongestShift and shortestShift bound how long a worker takes messages. Shifts differ, so that workers do not wind down together.
 	LongestShift  = 220 * time.Second
+	shortestShift = 2 * time.Minute
 	// WindDown is how long the jobs that are running at the end of a shift may need.
 	WindDown = AttemptLimit + 2*outcomeMargin
 	// maxJobs is about as many jobs as a worker runs at once.
@@ -132,7 +133,7 @@ func (w *worker) WindingDown() <-chan struct{} { return w.shift.Done() }
 
 // Deliver implements flowcontrol.Worker.
 func (w *worker) Deliver(ctx context.Context, recordKey string, permit *flowcontrol.Permit) (entryIsSpent bool) {
-	j := w.newJob(wakeUpFor(recordKey))
+	j := w.newJob(record.Message{Key: recordKey})
 	j.permit = permit
 	w.count(&w.load.jobs, +1)
 	err := j.run(ctx)

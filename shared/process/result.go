@@ -1,0 +1,63 @@
+package process
+
+import (
+	"context"
+	"errors"
+	"net/http"
+
+	"postern/shared/event"
+	"postern/shared/flowcontrol"
+	"postern/shared/reason"
+	"postern/shared/record"
+)
+
+// observe makes a result of a destination's answer, and tells flow control of it.
+func (j *job) observe(d outgoing, answer error) record.DeliveryResult {
+	result := record.DeliveryResult{
+		Destination: d.Destination, Result: resultOf(answer), Probe: d.IsProbe, InOutage: j.gate.IsTripped(d.Destination),
+	}
+	if failure, ok := errors.AsType[*record.Failure](answer); ok {
+		result.Denied = failure.Denied
+	}
+	d.Observe(flowcontrol.Observation{DeliveryResult: result, Overload: overloadOf(answer), RecordKey: j.message.Key, Before: d.before})
+	return result
+}
+
+// statusError is an error of the AWS SDK that comes from an answer.
+type statusError interface {
+	error
+	HTTPStatusCode() int
+}
+
+func overloadOf(err error) record.Overload {
+	if event.IsPermanent(err) {
+		return 0
+	}
+	if answer, ok := errors.AsType[statusError](err); ok && answer.HTTPStatusCode() == http.StatusTooManyRequests {
+		return record.TooManyRequests
+	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		return record.TimedOut
+	}
+	if failure, ok := errors.AsType[*record.Failure](err); ok {
+		return failure.Overload
+	}
+	return 0
+}
+
+// resultOf sorts a step's error into an outcome.
+func resultOf(err error) record.Result {
+	if err == nil {
+		return record.Result{Outcome: record.Delivered}
+	}
+	err = reason.Stable(err)
+	result := record.Result{Outcome: record.Transient, Error: err.Error()}
+	if event.IsPermanent(err) {
+		result.Outcome = record.Permanent
+	}
+	if failure, ok := errors.AsType[*record.Failure](err); ok {
+		result.Detail = failure.Detail
+		result.RetryAfter = failure.RetryAfter
+	}
+	return result
+}
