@@ -30,6 +30,22 @@ func TestPauseHoldsOneDestination(t *testing.T) {
 	same(t, "attempts", outcomes(s.Record("pay", "a", record.Done)), []string{"1 books delivered", "2 shop delivered"})
 }
 
+func TestWhatReceiveAndAnOperatorSendNamesTheirConfiguration(t *testing.T) {
+	s := start(t, localtest.Config)
+	s.Send("pay", payment("a", 1), ok)
+	_, err := s.Operator.Apply(t.Context(), operator.Replay, record.Key("pay", "a"))
+	expect.NoError(t, err)
+	messages, err := s.Cloud.Queue.Receive(t.Context(), time.Hour, 0)
+	expect.NoError(t, err)
+	same(t, "messages", len(messages), 2)
+	for _, m := range messages {
+		message, err := record.DecodeMessage(m.Body)
+		expect.NoError(t, err)
+		same(t, "the hash's length", len(message.Origin.Config), 12)
+		same(t, "the origin", message.Origin.Config, s.Processor.Config.Hash)
+	}
+}
+
 func TestBreakerTripsAndResets(t *testing.T) {
 	s := start(t, strings.Replace(localtest.Config, "routes:", "retry: {first: 3m, max: 3m}\n    routes:", 1))
 	s.Shop.Answer(slices.Repeat([]int{http.StatusBadGateway}, 24)...)

@@ -136,7 +136,7 @@ func (files Files) blanks() []error {
 				continue
 			case blank.Key == "types" && !blank.IsEmptyText:
 				problem.Message = emptyTypes
-			case slices.Contains([]string{"extends", "when", "transform", "order", "allow_from", "keep_body"}, blank.Key),
+			case slices.Contains([]string{"extends", "when", "transform", "order", "allow_from", "keep_body", "concurrency"}, blank.Key),
 				(extends || blank.Key == "confirm" || blank.Key == "poll") && !blank.IsEmptyText:
 				problem.Message = "`" + blank.Key + "` has no value; give it one, or remove it"
 			default:
