@@ -21,8 +21,8 @@ type Lag struct {
 	// Destination is empty for the work queue.
 	Destination string    `json:"destination,omitempty"`
 	Since       time.Time `json:"since"`
-	// Raise names the limit: ProcessConcurrency, rate, concurrency, or service for the destination's own.
-	Raise string `json:"raise"`
+	// Raise names the limits: ProcessConcurrency, rate, concurrency, or service for the destination's own.
+	Raise []string `json:"raise"`
 }
 
 // The limits that can make deliveries lag.
@@ -40,10 +40,10 @@ func (o *Operator) lags(ctx context.Context, destinations []DestinationStatus) (
 		return nil, err
 	}
 	if o.isLong(queuedSince) {
-		lags = append(lags, Lag{Since: queuedSince, Raise: RaiseWorkers})
+		lags = append(lags, Lag{Since: queuedSince, Raise: []string{RaiseWorkers}})
 	}
 	for _, d := range destinations {
-		if d.State != "active" || !d.hasHeld {
+		if d.State != "active" || !d.mayLag {
 			continue
 		}
 		heldSince, err := o.frontHeldSince(ctx, d.Name)
@@ -51,7 +51,7 @@ func (o *Operator) lags(ctx context.Context, destinations []DestinationStatus) (
 			return nil, err
 		}
 		if o.isLong(heldSince) {
-			lags = append(lags, Lag{Destination: d.Name, Since: heldSince, Raise: d.limit()})
+			lags = append(lags, Lag{Destination: d.Name, Since: heldSince, Raise: d.limits()})
 		}
 	}
 	return lags, nil
@@ -100,15 +100,19 @@ func (o *Operator) frontHeldSince(ctx context.Context, destination string) (time
 	return oldest, err
 }
 
-// limit names what keeps the destination's backlog from going faster.
-func (d DestinationStatus) limit() string {
-	switch {
-	case d.Throttled:
-		return RaiseService
-	case d.Concurrency > 0:
-		return RaiseConcurrency
-	case d.RatePerSecond > 0:
-		return RaiseRate
+// limits names what may keep the destination's backlog from going faster.
+func (d DestinationStatus) limits() (names []string) {
+	if d.Throttled {
+		return []string{RaiseService}
 	}
-	return RaiseWorkers
+	if d.RatePerSecond > 0 {
+		names = append(names, RaiseRate)
+	}
+	if d.Concurrency > 0 {
+		names = append(names, RaiseConcurrency)
+	}
+	if len(names) == 0 {
+		return []string{RaiseWorkers}
+	}
+	return names
 }

@@ -96,8 +96,8 @@ type DestinationStatus struct {
 	WaitingPartial bool `json:"waiting_partial,omitzero"`
 	DeadPartial    bool `json:"dead_partial,omitzero"`
 
-	// hasHeld means that it may have a backlog.
-	hasHeld bool
+	// mayLag means that it may have a backlog, which is not slow on purpose.
+	mayLag bool
 }
 
 // Status reads the stack's health from its table and secrets. A source's URL is hooksURL and its name.
@@ -238,7 +238,7 @@ func (o *Operator) destinations(ctx context.Context) ([]DestinationStatus, error
 		settings := o.Config.Destinations[name]
 		d := DestinationStatus{
 			Name: name, State: "active", Throttled: state.Throttled, RatePerSecond: settings.Rate.PerSecond(), Concurrency: int(settings.Concurrency),
-			hasHeld: state.HasHeld,
+			mayLag: state.HasHeld && (settings.Rate > 0 || !state.IsOnRamp(o.Now())),
 		}
 		switch {
 		case err != nil:

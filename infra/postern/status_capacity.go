@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"postern/infra/operator"
 )
@@ -30,20 +31,22 @@ func (t table) capacity(s operator.Status) {
 		if lag.Destination != "" {
 			place = "for " + lag.Destination
 		}
-		t.row("Lagging", fmt.Sprintf("events have waited %s since %s; %s", place, ago(lag.Since), remedyFor(lag, s)))
+		t.row("Lagging", fmt.Sprintf("events have waited %s since %s; %s", place, ago(lag.Since), remedyFor(lag, s.Quota)))
 	}
 }
 
-func remedyFor(lag operator.Lag, s operator.Status) string {
-	switch {
-	case lag.Raise == operator.RaiseService:
-		return "it answers 429, so raise the service's own limit"
-	case lag.Raise != operator.RaiseWorkers:
-		return "raise its `" + lag.Raise + "`, if the service can take more"
-	case lag.Destination != "":
-		return "raise the parameter ProcessConcurrency, and for a large backlog set a high `rate`"
-	case s.Quota.Needed > 0 && s.Quota.Unreserved <= s.Quota.Needed:
-		return "raise the account's Lambda quota, and then the parameter ProcessConcurrency"
+func remedyFor(lag operator.Lag, quota operator.Quota) string {
+	workers := "raise the parameter ProcessConcurrency"
+	if quota.Needed > 0 && quota.Unreserved <= quota.Needed {
+		workers = "raise the account's Lambda quota, and then the parameter ProcessConcurrency"
 	}
-	return "raise the parameter ProcessConcurrency"
+	switch {
+	case lag.Destination == "":
+		return "unless process or sweep is failing, " + workers
+	case lag.Raise[0] == operator.RaiseService:
+		return "it answers 429, so raise the service's own limit"
+	case lag.Raise[0] == operator.RaiseWorkers:
+		return "if the service can take more, " + workers + ", and for a large backlog set a high `rate`"
+	}
+	return "if the service can take more, raise its `" + strings.Join(lag.Raise, "` or `") + "`"
 }

@@ -61,10 +61,10 @@ func TestStatusSaysToRaiseTheWorkersWhenTheQueueLags(t *testing.T) {
 
 func TestStatusSaysToRaiseTheRateWhenABacklogLags(t *testing.T) {
 	t.Parallel()
-	s := localtest.Start(t, strings.Replace(localtest.Config, `"$SHOP"}`, `"$SHOP"}, rate: 1/h`, 1))
+	s := localtest.Start(t, strings.Replace(localtest.Config, `"$SHOP"}`, `"$SHOP"}, rate: 1/h, concurrency: 5`, 1))
 	sendEarlier(s, 2)
 	s.Drain()
-	on(t, s, "status").want(0, "waited for shop since", "raise its `rate`")
+	on(t, s, "status").want(0, "waited for shop since", "raise its `rate` or `concurrency`")
 	on(t, s, "pause", "shop").want(0)
 	on(t, s, "status").want(0).lacks("Lagging")
 }

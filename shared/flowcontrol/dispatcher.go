@@ -35,8 +35,6 @@ type dispatcher struct {
 	mu      sync.Mutex
 	holding bool
 	lease   lease
-	// handoverSince is when it began to wait for a handover, or zero.
-	handoverSince time.Time
 
 	// front holds the events to serve next, and frontIsAll says that the index listed no others.
 	front      []store.Held

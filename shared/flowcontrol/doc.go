@@ -22,8 +22,8 @@
 //
 //   - A dispatcher crashes: it starts no send in the last 40 seconds of its lease, so all have ended when another may take it.
 //     That one counts the rate from the lease's end.
-//   - A worker winds down: it leaves once each permit has its time under the rate. Under a concurrency it waits for the answers,
-//     or leaves a few slow ones in the lease, where they count until that would have ended.
+//   - A worker winds down: it leaves once each permit has its time under the rate. Under a concurrency it goes on
+//     noting in the lease how many answers it awaits, and the next holder sends that many fewer.
 //   - A renewal fails or hangs: permits stop after 10 seconds, and those given are refused before the lease gets too short.
 //   - An entry is added as the holder leaves: the adder finds the lease free, or its note of a backlog makes the holder send a message.
 //   - The index lags: a holder that found the backlog empty still sends its message, a second later.

@@ -286,21 +286,26 @@ func TestALambdaDestinationTakesTwoAtOnceAndAnOpenOneFifty(t *testing.T) {
 	}
 }
 
-func TestAWorkerThatWindsDownKeepsAConcurrencyUntilFewAreLeft(t *testing.T) {
+func TestAfterAHandoverEachAnswerGivesItsRoomToTheNextHolder(t *testing.T) {
 	run(t, func(t *testing.T, f *fixture) {
-		permit, straggler := f.admitBy(f.worker, "function"), f.admitBy(f.worker, "function")
-		expect.Equal(t, permit.Await(t.Context()) && straggler.Await(t.Context()), true)
+		first, second := f.admitBy(f.worker, "function"), f.admitBy(f.worker, "function")
+		expect.Equal(t, first.Await(t.Context()) && second.Await(t.Context()), true)
 		close(f.windingDown)
-		time.Sleep(3 * record.Lease)
 		other := f.newWorker()
-		expect.Equal(t, f.admitBy(other, "function") == nil, true)
-		permit.Cancel()
-		f.tasks.Wait()
-		next := f.admitBy(other, "function")
-		expect.Equal(t, f.admitBy(other, "function") == nil, true)
-		time.Sleep(record.Lease)
-		f.admitBy(other, "function").Cancel()
-		next.Cancel()
+		roomAfter := func(wait time.Duration) (count int) {
+			time.Sleep(wait)
+			for permit := f.admitBy(other, "function"); permit != nil; permit = f.admitBy(other, "function") {
+				defer permit.Cancel()
+				count++
+			}
+			return count
+		}
+		expect.Equal(t, roomAfter(3*record.Lease), 0)
+		expect.Equal(t, first.KeepsCap(), true)
+		first.Cancel()
+		expect.Equal(t, roomAfter(time.Second), 1)
+		second.Cancel()
+		expect.Equal(t, roomAfter(time.Second), 2)
 		other.tasks.Wait()
 	})
 }

@@ -76,7 +76,6 @@ func (d *dispatcher) begin(taken lease, act func()) {
 	d.front = nil
 	d.frontIsAll = false
 	d.isStuck = false
-	d.handoverSince = time.Time{}
 	act()
 	d.gate.worker.Go(d.run)
 }
@@ -116,7 +115,7 @@ func (d *dispatcher) updateLease(ctx context.Context, change func(*lease) (save 
 	return saved, err
 }
 
-// renew extends the lease, stores the dispatcher's variables, and learns whether others have added entries.
+// renew extends the lease, stores the dispatcher's variables, and learns what others have noted there.
 func (d *dispatcher) renew(ctx context.Context) (isLost bool) {
 	until := d.gate.now().Add(record.Lease)
 	saved, err := d.updateLease(ctx, func(stored *lease) bool {
@@ -126,6 +125,7 @@ func (d *dispatcher) renew(ctx context.Context) (isLost bool) {
 		d.mu.Lock()
 		defer d.mu.Unlock()
 		d.lease.HasBacklog = d.lease.HasBacklog || stored.HasBacklog
+		d.lease.Stragglers = stored.Stragglers
 		*stored = d.lease
 		stored.Until = until
 		return true

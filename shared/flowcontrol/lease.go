@@ -32,20 +32,7 @@ type lease struct {
 	Window   window    `json:"window,omitzero"`
 	Probes   probes    `json:"probes,omitzero"`
 	// Stragglers take up some of a concurrency.
-	Stragglers stragglers `json:"stragglers,omitzero"`
-}
-
-// stragglers counts the deliveries that earlier holders left running. Its JSON is a stored format.
-type stragglers struct {
-	Count int       `json:"count"`
-	Until time.Time `json:"until"`
-}
-
-func (s stragglers) at(now time.Time) int {
-	if now.Before(s.Until) {
-		return s.Count
-	}
-	return 0
+	Stragglers stragglers `json:"stragglers,omitempty"`
 }
 
 // leaseNote is apart from the destination's state, so that a busy lease cannot keep a pause from being written.

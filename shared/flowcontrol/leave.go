@@ -10,8 +10,6 @@ import (
 const (
 	// renewalPatience is how long a dispatcher goes on giving permits while it cannot renew its lease.
 	renewalPatience = 10 * time.Second
-	// stragglerAfter is how long a handover under a concurrency waits for all answers.
-	stragglerAfter = time.Second
 	// indexLag is how long the index is given to list an entry.
 	indexLag = time.Second
 	// stuckWait is how long a backlog is left alone whose entries could not be served.
@@ -35,30 +33,16 @@ func (d *dispatcher) isServing(allowed limits) bool {
 // isDone reports whether the lease may and should be given up. The caller holds mu.
 func (d *dispatcher) isDone(allowed limits) bool {
 	if d.mustHandOver(allowed) {
-		return d.mayHandOver(allowed)
+		return d.unsent == 0
 	}
 	return d.isIdle() && (len(d.front) == 0 || allowed.isPaused() || d.lease.mustRest(allowed))
 }
 
-// mayHandOver waits for the answers under a concurrency, but not for a few slow ones. The caller holds mu.
-func (d *dispatcher) mayHandOver(allowed limits) bool {
-	if d.handoverSince.IsZero() {
-		d.handoverSince = allowed.now
-	}
-	if d.unsent > 0 {
-		return false
-	}
-	if allowed.concurrency == 0 || d.permits == 0 {
-		return true
-	}
-	areFew := d.permits+d.lease.Stragglers.at(allowed.now) <= (allowed.concurrency+2)/4
-	return areFew && allowed.now.Sub(d.handoverSince) >= stragglerAfter
-}
-
 // farewell is what a dispatcher leaves behind.
 type farewell struct {
-	lease   lease
-	allowed limits
+	lease      lease
+	allowed    limits
+	straggling straggling
 	// knewBacklog means that it must send a message, no sooner than leastWait.
 	knewBacklog bool
 	leastWait   time.Duration
@@ -93,8 +77,8 @@ func (d *dispatcher) stopIfDone() (_ farewell, stopped bool) {
 	last.lease.Holder = ""
 	last.lease.Until = time.Time{}
 	last.lease.HasBacklog = d.othersWait()
-	if allowed.concurrency > 0 && d.permits > 0 {
-		last.lease.Stragglers = stragglers{Count: d.permits + d.lease.Stragglers.at(allowed.now), Until: d.lease.Until}
+	if allowed.concurrency > 0 {
+		last.straggling = straggling{Count: d.permits, Until: d.lease.Until}
 	}
 	last.lease.RestsUntil = last.lease.nextFromBacklog(allowed)
 	switch {
@@ -113,11 +97,16 @@ func (d *dispatcher) release(ctx context.Context, last farewell) {
 			return false
 		}
 		othersAdded = stored.HasBacklog && !last.knewBacklog
+		others := stored.Stragglers
 		*stored = last.lease
+		stored.Stragglers = others.with(d.gate.token, last.straggling, last.allowed.now)
 		stored.HasBacklog = last.lease.HasBacklog || othersAdded
 		return true
 	})
 	d.logFailure(ctx, err)
+	if last.straggling.Count > 0 {
+		d.gate.worker.Go(d.reportStragglers)
+	}
 
 	rest := last.lease.RestsUntil.Sub(d.gate.now())
 	switch {

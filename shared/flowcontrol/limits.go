@@ -50,13 +50,14 @@ func (l limits) widestWindow() int { return cmp.Or(l.concurrency, fullWindow) }
 
 // interval is the least time between a dispatcher's sends: the rate's, or else the ramp's.
 func (l limits) interval() time.Duration {
-	if l.rate > 0 || !l.isOnRamp() {
+	if l.rate > 0 || !l.IsOnRamp(l.now) {
 		return l.rate
 	}
 	return firstRampInterval >> (max(l.now.Sub(l.Opened), 0) / time.Minute)
 }
 
-func (l limits) isOnRamp() bool { return l.now.Sub(l.Opened) < rampLength }
+// IsOnRamp reports whether the destination has come back so lately that a backlog with no rate goes out gently.
+func (s State) IsOnRamp(now time.Time) bool { return now.Sub(s.Opened) < rampLength }
 
 // mustHold reports whether the delivery belongs in the backlog, even if nothing else waits.
 func (l limits) mustHold(d record.Delivery) bool {
@@ -68,5 +69,5 @@ func (l limits) mustHold(d record.Delivery) bool {
 		return !isNew
 	}
 	// A retry from before the destination came back would pass the backlog while that still goes out gently.
-	return l.isOnRamp() && d.Attempted() && d.Since.Before(l.Opened)
+	return l.IsOnRamp(l.now) && d.Attempted() && d.Since.Before(l.Opened)
 }

@@ -11,7 +11,9 @@ func (d *dispatcher) hasRoom(allowed limits) bool {
 		d.lease.Window = window{Size: 1, Doubling: true}
 	}
 	sendDelay := time.Duration(d.unsent) * d.lease.interval(allowed)
-	return d.isServing(allowed) && d.permits+d.lease.Stragglers.at(allowed.now) < d.lease.Window.room(allowed.widestWindow()) && sendDelay < maxSendDelay
+	widest := allowed.widestWindow()
+	room := min(d.lease.Window.room(widest), widest-d.lease.Stragglers.count(allowed.now))
+	return d.isServing(allowed) && d.permits < room && sendDelay < maxSendDelay
 }
 
 // permitForNew is nil unless a delivery may go without joining the backlog. The caller holds mu.

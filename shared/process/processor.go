@@ -4,7 +4,7 @@
 //
 // An invocation is a worker. It starts a job for each message of its batch, and while any job runs it takes further
 // messages from the queue itself. So a slow delivery holds a goroutine and nothing else. See worker.go.
-// A worker that takes a message from after a deploy hands that back, and winds down.
+// A worker that takes a message from after a change of configuration hands that back, and winds down.
 //
 // # A job
 //
@@ -19,7 +19,7 @@
 //  6. settle.go stores the results. save.go sends a delayed message for each retry, or leaves a long wait to sweep.
 //  7. follow.go moves the event's lines on, and starts a job for the next in each.
 //
-// A message whose job fails comes back. The queue's redrive policy catches one that keeps failing.
+// A message whose job fails comes back. The queue's redrive policy catches one that has failed 20 times.
 //
 // # Why two attempts never overlap
 //

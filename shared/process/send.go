@@ -74,7 +74,7 @@ func (j *job) sendOne(ctx context.Context, d outgoing, e event.Event, finished c
 	}
 	if !d.Await(ctx) {
 		d.Cancel()
-		withdrawn := record.Result{Outcome: record.Skipped, Error: "not sent, since the destination's limits changed meanwhile"}
+		withdrawn := record.Result{Outcome: record.Skipped, Error: "not sent, since time ran out or the destination's limits changed"}
 		finished <- record.DeliveryResult{Destination: d.Destination, Result: withdrawn, Withdrawn: true}
 		return
 	}

@@ -67,7 +67,7 @@ func (r *Record) Renew(attempt int, now time.Time) {
 func (d *Delivery) withdraw(now time.Time) {
 	d.Running = 0
 	d.Attempts--
-	if d.Attempts == 0 {
+	if wasNeverSent := d.Attempts == 0 && !d.MetOutage; wasNeverSent {
 		d.Since = time.Time{}
 	}
 	d.hold(ForTime, now, time.Second)
