@@ -297,7 +297,11 @@ func TestStorms(t *testing.T) {
 }
 
 func TestASeedReplaysExactly(t *testing.T) {
-	for seed := range uint64(20) {
+	seeds := uint64(20)
+	if testing.Short() {
+		seeds = 5
+	}
+	for seed := range seeds {
 		first, _ := storm(t, seed, sabotage{})
 		second, _ := storm(t, seed, sabotage{})
 		if first.trace != second.trace {

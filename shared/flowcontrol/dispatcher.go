@@ -15,6 +15,8 @@ import (
 const (
 	// tick is how often a dispatcher renews its lease and lists its backlog.
 	tick = 500 * time.Millisecond
+	// gatherFor is no time on a real clock. In a simulation it lets all else of that instant happen first.
+	gatherFor = 10 * time.Nanosecond
 	// listLength is more entries than a dispatcher serves in a tick.
 	listLength = 100
 	// skipServedFor is how long the index is expected to go on listing an entry that was served.
@@ -64,12 +66,15 @@ func newDispatcher(g *Gate, b backlog) *dispatcher {
 func (d *dispatcher) run(ctx context.Context) {
 	nextTick := d.gate.now().Add(tick)
 	isTick := true
+	d.letChangesGather()
 	for {
-		if d.needsList(isTick) {
+		// This is asked before the list, so that a dispatcher never leaves on an old one.
+		mayLeave := d.mayLeave()
+		if d.needsList(isTick, mayLeave) {
 			d.list(ctx)
 		}
 		nextStart := d.serveFront()
-		if d.leaveIfDone(ctx) {
+		if mayLeave && d.leaveIfDone(ctx) {
 			return
 		}
 		d.sleepUntil(earliest(nextStart, nextTick))
@@ -89,6 +94,16 @@ func (d *dispatcher) sleepUntil(at time.Time) {
 	case <-d.changed:
 	case <-time.After(min(at.Sub(d.gate.now()), tick)):
 	}
+	d.letChangesGather()
+}
+
+// letChangesGather has the dispatcher act once on the several changes that one job makes in a row.
+func (d *dispatcher) letChangesGather() {
+	time.Sleep(gatherFor)
+	select {
+	case <-d.changed:
+	default:
+	}
 }
 
 func (d *dispatcher) notify() {
@@ -99,11 +114,11 @@ func (d *dispatcher) notify() {
 }
 
 // needsList says yes at each tick, and before an idle dispatcher leaves.
-func (d *dispatcher) needsList(isTick bool) bool {
+func (d *dispatcher) needsList(isTick, mayLeave bool) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	allowed := d.limits()
-	isDue := isTick || d.isIdle() && len(d.front) == 0
+	isDue := isTick || mayLeave && len(d.front) == 0
 	return isDue && d.lease.HasBacklog && d.isServing(allowed) && !d.lease.mustRest(allowed)
 }
 

@@ -30,6 +30,12 @@ func (d *dispatcher) isServing(allowed limits) bool {
 	return !allowed.isPaused() && !d.mustHandOver(allowed)
 }
 
+func (d *dispatcher) mayLeave() bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.isIdle() || d.mustHandOver(d.limits())
+}
+
 // isDone reports whether the lease may and should be given up. The caller holds mu.
 func (d *dispatcher) isDone(allowed limits) bool {
 	if d.mustHandOver(allowed) {
