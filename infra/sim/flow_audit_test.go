@@ -46,7 +46,8 @@ func (w *world) checkOwner(by *invocation, item store.Item) {
 	case token == before.token && by != before.by:
 		return
 	case before.by == nil || before.by == by:
-	case time.Until(before.until) > maxSkew:
+	// One clock may be behind and the other ahead, so a holder does not count on the end of its lease.
+	case time.Until(before.until) > 2*maxSkew:
 		w.violate("%s has two dispatchers", item.Key)
 	default:
 		w.faults["takeover of a lease that ran out"]++

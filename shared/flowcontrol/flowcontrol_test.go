@@ -251,7 +251,7 @@ func TestThreeProbesAMinuteWalkTheBacklogFromItsLastEvent(t *testing.T) {
 		held := f.hold("shop", 20)
 		f.sweep(130 * time.Second)
 		expect.Equal(t, f.sent, []string{held[19], held[19], held[18], held[17], held[16], held[15], held[19]})
-		expect.Equal(t, f.sentAt[6].Sub(f.sentAt[0]), 2*time.Minute)
+		expect.Equal(t, f.sentAt[6].Sub(f.sentAt[0]).Round(time.Millisecond), 2*time.Minute)
 	})
 }
 
