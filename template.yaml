@@ -9,9 +9,10 @@ Description: Postern, a webhook gateway
 Parameters:
   Config:
     Type: String
-    Default: default
-    AllowedPattern: "[A-Za-z0-9_-]+"
-    Description: The file of infra/config to run with, without .yaml.
+    # Empty, so that ConfigCheck can tell a stack that chose default.yaml from one that forgot to choose.
+    Default: ""
+    AllowedPattern: "[A-Za-z0-9_-]*"
+    Description: The file of infra/config to run with, without .yaml. Empty means default.
   EventBus:
     Type: String
     Default: default
@@ -119,6 +120,7 @@ Rules:
         AssertDescription: DomainName needs DomainCertificateArn too.
 
 Conditions:
+  HasConfig: !Not [!Equals [!Ref Config, ""]]
   HasAlarmEmail: !Not [!Equals [!Ref AlarmEmail, ""]]
   HasKmsKey: !Not [!Equals [!Ref KmsKeyArn, ""]]
   HasSilentSource: !Not [!Equals [!Ref SilentSource, ""]]
@@ -132,13 +134,15 @@ Globals:
   Function:
     Runtime: provided.al2023
     Handler: bootstrap
-    # infra/Makefile reads this line. arm64 costs less, but `sam local` then needs an Arm machine.
+    # The functions are built for this; infra/Makefile reads the line. arm64 costs less, but `sam local` then needs an Arm machine.
     Architectures: [x86_64]
     MemorySize: 512
+    Layers: [!Ref ConfigLayer]
     Environment:
       Variables:
-        POSTERN_CONFIG: !Ref Config
-        POSTERN_STACK: !Ref AWS::StackName
+        POSTERN_CONFIG_DIR: /opt # where Lambda unpacks layers
+        POSTERN_CONFIG: !If [HasConfig, !Ref Config, default]
+        POSTERN_LAYER: !Ref ConfigLayer
         POSTERN_TABLE: !Ref EventTable
         POSTERN_QUEUE_URL: !Ref WorkQueue
         POSTERN_DLQ_URL: !Ref DeadLetterQueue
@@ -277,8 +281,44 @@ Resources:
         Format: >-
           {"request":"$context.requestId","from":"$context.identity.sourceIp","path":"$context.path","status":"$context.status","ms":"$context.responseLatency","error":"$context.integrationErrorMessage"}
 
+  ConfigLayer:
+    Type: AWS::Serverless::LayerVersion
+    Properties:
+      LayerName: !Ref AWS::StackName
+      # With this, another release or another Config makes a new version too, by which a worker knows that it is outdated.
+      Description: !Sub Postern 0.3.0, Config=${Config}
+      ContentUri: infra/config
+      RetentionPolicy: Delete
+
+  # Fails the deploy if the configuration would not work. All that its verdict depends on must be a property.
+  ConfigCheck:
+    Type: Custom::ConfigCheck
+    Properties:
+      ServiceToken: !GetAtt CheckFunction.Arn
+      ServiceTimeout: 300 # Lambda tries a failed invocation three times in about three minutes
+      Release: 0.3.0
+      Layer: !Ref ConfigLayer
+      Stack: !Ref AWS::StackName
+      Config: !Ref Config
+      BusPrefix: !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/
+      EventBus: !Ref EventBus
+      DestinationArns: !Join [",", !Ref DestinationArns]
+      ProcessPolicyArns: !Join [",", !Ref ProcessPolicyArns]
+
+  CheckFunction:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: makefile, ProjectRootDirectory: ., ContextPath: infra}
+    Properties:
+      Description: Checks the configuration of each deploy
+      CodeUri: .
+      Timeout: 60 # twice the limit on its download of the layer, so that it can still answer
+      Role: !GetAtt CheckRole.Arn
+      LoggingConfig: {LogGroup: !Ref CheckLogs}
+
+  # A deploy updates process first, so that no event of the new configuration waits for a worker that knows it.
   ReceiveFunction:
     Type: AWS::Serverless::Function
+    DependsOn: ProcessFunction
     Metadata: {BuildMethod: makefile, ProjectRootDirectory: ., ContextPath: infra}
     Properties:
       Description: Verifies, records and queues webhooks
@@ -293,6 +333,7 @@ Resources:
 
   ProcessFunction:
     Type: AWS::Serverless::Function
+    DependsOn: ConfigCheck
     Metadata: {BuildMethod: makefile, ProjectRootDirectory: ., ContextPath: infra}
     Properties:
       Description: Delivers events
@@ -318,6 +359,7 @@ Resources:
 
   SweepFunction:
     Type: AWS::Serverless::Function
+    DependsOn: ProcessFunction
     Metadata: {BuildMethod: makefile, ProjectRootDirectory: ., ContextPath: infra}
     Properties:
       Description: Wakes waiting events and deletes unused bodies
@@ -337,6 +379,7 @@ Resources:
 
   PollFunction:
     Type: AWS::Serverless::Function
+    DependsOn: ProcessFunction
     Metadata: {BuildMethod: makefile, ProjectRootDirectory: ., ContextPath: infra}
     Properties:
       Description: Asks providers for the events that never arrived
@@ -419,6 +462,7 @@ Resources:
 
   ProcessRole:
     Type: AWS::IAM::Role
+    DependsOn: ConfigCheck # so that a grant that is still needed is never taken away
     Properties:
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
@@ -641,6 +685,39 @@ Resources:
                         - !Sub "logs.${AWS::Region}.amazonaws.com"
           - !Ref AWS::NoValue
 
+  CheckRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: sts:AssumeRole}]
+      Policies:
+        - PolicyName: check
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: !GetAtt CheckLogs.Arn
+              - Effect: Allow
+                # Every version, since a rollback asks about an earlier one.
+                Action: [lambda:GetLayerVersion]
+                Resource: !Sub arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:layer:${AWS::StackName}:*
+        - !If
+          - HasKmsKey
+          - PolicyName: key
+            PolicyDocument:
+              Version: "2012-10-17"
+              Statement:
+                - Effect: Allow
+                  Action: [kms:Encrypt, kms:Decrypt, kms:ReEncrypt*, kms:GenerateDataKey*, kms:DescribeKey]
+                  Resource: !Ref KmsKeyArn
+                  Condition:
+                    StringLike:
+                      kms:ViaService:
+                        - !Sub "logs.${AWS::Region}.amazonaws.com"
+          - !Ref AWS::NoValue
+
   ApiLogs:
     Type: AWS::Logs::LogGroup
     DeletionPolicy: Delete
@@ -674,6 +751,14 @@ Resources:
       KmsKeyId: !If [HasKmsKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
 
   PollLogs:
+    Type: AWS::Logs::LogGroup
+    DeletionPolicy: Delete
+    UpdateReplacePolicy: Delete
+    Properties:
+      RetentionInDays: !Ref LogRetentionDays
+      KmsKeyId: !If [HasKmsKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+
+  CheckLogs:
     Type: AWS::Logs::LogGroup
     DeletionPolicy: Delete
     UpdateReplacePolicy: Delete
@@ -1120,7 +1205,13 @@ Outputs:
     Value: !Ref AlarmTopic
   Config:
     Description: The file of infra/config that the stack runs with.
-    Value: !Ref Config
+    Value: !If [HasConfig, !Ref Config, default]
+  ConfigLayer:
+    Description: The layer that holds the configuration. Commands read it from there.
+    Value: !Ref ConfigLayer
+  Release:
+    Description: The version of Postern that the stack runs.
+    Value: 0.3.0
   ProcessConcurrency:
     Description: The most workers that deliver at once.
     Value: !Ref ProcessConcurrency

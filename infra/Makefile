@@ -1,4 +1,5 @@
-# `sam build` runs this from a copy of the project's root, once for each function.
+# `sam build` runs the build- targets from a copy of the project's root, one for each function.
+# In that root, `make -f infra/Makefile release OUT=DIR` builds a release.
 
 # SAM passes no architecture, so it is read from the template.
 ARCHITECTURE := $(shell sed -n 's/^ *Architectures: *\[ *\([a-z0-9_]*\) *\].*/\1/p' template.yaml)
@@ -6,27 +7,56 @@ GOARCH_x86_64 := amd64
 GOARCH_arm64 := arm64
 TARGET = $(or $(GOARCH_$(ARCHITECTURE)),$(error template.yaml needs one line "Architectures: [x86_64]" or "Architectures: [arm64]"))
 
-# Prebuild runs on this machine. It takes the functions' flags so that Go compiles the packages that they share once.
+# Tools that run on this machine take the functions' flags, so that Go compiles the packages that they share once.
 FLAGS := -trimpath -buildvcs=false -tags lambda.norpc
-prebuild := CGO_ENABLED=0 GOOS= GOARCH= go run $(FLAGS) ./infra/prebuild
+run := CGO_ENABLED=0 GOOS= GOARCH= go run $(FLAGS)
 
-build = stamps=$$($(prebuild) stamps $(1) "$(strip $(MAKEFILE_LIST))") && \
-	CGO_ENABLED=0 GOOS=linux GOARCH=$(TARGET) go build $(FLAGS) \
-	-ldflags="-s -w $$stamps" -o "$(ARTIFACTS_DIR)/bootstrap" ./functions/$(1)
+# build compiles function $(1) into folder $(2).
+build = CGO_ENABLED=0 GOOS=linux GOARCH=$(TARGET) go build $(FLAGS) -ldflags="-s -w" -o "$(2)/bootstrap" ./functions/$(1)
 
-.PHONY: check build-ReceiveFunction build-ProcessFunction build-SweepFunction build-PollFunction
+.PHONY: check build-ReceiveFunction build-ProcessFunction build-SweepFunction build-PollFunction build-CheckFunction
 
 build-ReceiveFunction: check
-	$(call build,receive)
+	$(call build,receive,$(ARTIFACTS_DIR))
 
 build-ProcessFunction: check
-	$(call build,process)
+	$(call build,process,$(ARTIFACTS_DIR))
 
 build-SweepFunction: check
-	$(call build,sweep)
+	$(call build,sweep,$(ARTIFACTS_DIR))
 
 build-PollFunction: check
-	$(call build,poll)
+	$(call build,poll,$(ARTIFACTS_DIR))
+
+build-CheckFunction: check
+	$(call build,check,$(ARTIFACTS_DIR))
 
 check:
-	$(prebuild) check
+	$(run) ./infra/prebuild
+
+# An installed GoReleaser saves the minutes of compiling it: pass GORELEASER=goreleaser.
+GORELEASER := go run github.com/goreleaser/goreleaser/v2@v2.17.0
+VERSION = $(shell sed -n 's/^const Version = "\(.*\)".*/\1/p' shared/release/release.go)
+# The release's binary embeds BUNDLE. infra/goreleaser.yaml names DIST too.
+BUNDLE := infra/install/bundle
+DIST := .release
+
+.PHONY: release bundle
+
+release: bundle
+	VERSION=$(VERSION) $(GORELEASER) release --config infra/goreleaser.yaml --snapshot --clean
+	mkdir -p "$(OUT)"
+	cp $(DIST)/postern_$(VERSION)_* "$(OUT)"
+	cp $(DIST)/postern_$$(go env GOHOSTOS)_$$(go env GOHOSTARCH)*/postern* "$(OUT)"
+	rm -rf $(BUNDLE) $(DIST)
+
+bundle:
+	$(if $(OUT),,$(error name the folder for the release, as in OUT=../postern-release))
+	rm -rf $(BUNDLE)
+	mkdir -p $(BUNDLE)/functions $(BUNDLE)/infra/local
+	cp -R template.yaml events $(BUNDLE)
+	cp infra/local/sam-env.json $(BUNDLE)/infra/local
+	set -e; for function in receive process sweep poll check; do \
+		$(call build,$$function,$(DIST)); \
+		$(run) github.com/aws/aws-lambda-go/cmd/build-lambda-zip -o $(BUNDLE)/functions/$$function.zip $(DIST)/bootstrap; \
+	done

@@ -3,12 +3,12 @@ package boot
 
 import (
 	"context"
+	"errors"
 	"log"
 	"os"
 	"strings"
 	"time"
 
-	configfiles "postern/infra/config"
 	"postern/shared/cloud"
 	"postern/shared/config"
 	"postern/shared/sandbox"
@@ -30,32 +30,45 @@ type Environment struct {
 func (e Environment) Records() *store.Store { return e.Stack.Store(e.Now) }
 
 // Queue returns the stack's work queue.
-func (e Environment) Queue() cloud.WorkQueue { return e.Stack.WorkQueue(e.Config.Hash, e.Now) }
+func (e Environment) Queue() cloud.WorkQueue { return e.Stack.WorkQueue(e.Config.Layer, e.Now) }
 
 // WallClock is the time without its monotonic reading, which may stop while Lambda freezes the process.
 func WallClock() time.Time { return time.Now().Round(0) }
 
 // Must connects a function to its stack and reads its configuration, or ends the process.
 func Must() Environment {
-	if err := refuseWrongConfig(); err != nil {
-		log.Fatal(err)
-	}
 	stack, err := cloud.FromEnvironment(context.Background())
 	if err != nil {
 		log.Fatal(err)
 	}
-	cfg, err := configfiles.BuiltIn().Load(configName())
+	cfg, err := readConfig()
 	if err != nil {
 		log.Fatal(err)
 	}
 	return Environment{Stack: stack, Config: cfg, Log: telemetry.JSON(os.Stdout, stack.Names.Table), Now: WallClock, Sandbox: samLocalSandbox()}
 }
 
-func isSamLocal() bool { return os.Getenv("AWS_SAM_LOCAL") == "true" }
+// readConfig reads the layer. It leaves the destinations' own settings to destination.Build, which receive does not link.
+func readConfig() (*config.Config, error) {
+	dir := os.Getenv("POSTERN_CONFIG_DIR")
+	if dir == "" {
+		return nil, errors.New("POSTERN_CONFIG_DIR is not set; template.yaml sets it to the folder of the configuration's layer")
+	}
+	files, err := config.Folder{Files: os.DirFS(dir), Place: "the layer at " + dir}.Gather(os.Getenv("POSTERN_CONFIG"))
+	if err != nil {
+		return nil, err
+	}
+	cfg, err := config.ParseFiles(files)
+	if err != nil {
+		return nil, err
+	}
+	cfg.Layer = cloud.LayerVersion(os.Getenv("POSTERN_LAYER"))
+	return cfg, nil
+}
 
 // samLocalSandbox gives `sam local` the sandbox of `postern dev`. POSTERN_REAL is a list like that of --real.
 func samLocalSandbox() *sandbox.Sandbox {
-	if !isSamLocal() {
+	if os.Getenv("AWS_SAM_LOCAL") != "true" {
 		return nil
 	}
 	return &sandbox.Sandbox{Real: strings.Fields(strings.ReplaceAll(os.Getenv("POSTERN_REAL"), ",", " "))}

@@ -9,5 +9,5 @@ import (
 )
 
 func main() {
-	lambda.Start(wiring.Deployed(boot.Must(), boot.MustRelease()))
+	lambda.Start(wiring.New(boot.Must()).Handle)
 }

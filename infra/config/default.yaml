@@ -1,4 +1,4 @@
-# Compiled into the functions. Check it with `go tool postern check`; docs/configuration.md lists every key.
+# Check it with `go tool postern check`; docs/configuration.md lists every key.
 sources:
   payments: # POST /hooks/payments
     provider: hmac-sha256

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"postern/infra/operator"
@@ -18,6 +19,7 @@ import (
 
 // Options say which stack a console shows.
 type Options struct {
+	// Operator is the first; SetOperator replaces it.
 	Operator *operator.Operator
 	// Label names the stack, and HooksURL is completed by a source's name.
 	Label, HooksURL string
@@ -35,6 +37,7 @@ type Console struct {
 	URL string
 
 	options Options
+	current atomic.Pointer[operator.Operator]
 	token   string
 	hosts   []string
 	server  *http.Server
@@ -67,12 +70,18 @@ func Start(address string, options Options) (*Console, error) {
 	bound := listener.Addr().(*net.TCPAddr)
 	options.Timeout = cmp.Or(options.Timeout, 15*time.Second)
 	c := &Console{options: options, token: rand.Text(), hosts: []string{bound.String(), fmt.Sprint("localhost:", bound.Port)}}
+	c.SetOperator(options.Operator)
 	c.URL = "http://" + c.hosts[0] + c.link("/")
 	c.life, c.end = context.WithCancel(context.Background())
 	c.server = &http.Server{Handler: c.guard(c.routes()), ReadHeaderTimeout: 10 * time.Second}
 	go func() { _ = c.server.Serve(listener) }() // Serve returns an error when Close stops it
 	return c, nil
 }
+
+// SetOperator has later pages and changes use another operator, as after a deploy.
+func (c *Console) SetOperator(o *operator.Operator) { c.current.Store(o) }
+
+func (c *Console) operator() *operator.Operator { return c.current.Load() }
 
 // closeGrace is how long Close waits for pages, and then for redrives. A stack that hangs must not hold up Ctrl-C.
 const closeGrace = 2 * time.Second

@@ -54,9 +54,8 @@ func (d deadEvents) Naming(recipients operator.Recipients) string {
 
 // readDead groups the dead events with a cause, or all of them. It reads the oldest first, as a redrive must take them.
 func (c *Console) readDead(ctx context.Context, cause string) (deadEvents, error) {
-	o := c.options.Operator
-	// Only a configuration that could not be read has no source.
-	dead := deadEvents{Recipients: operator.Recipients{}, Unplanned: len(o.Config.Sources) == 0}
+	o := c.operator()
+	dead := deadEvents{Recipients: operator.Recipients{}}
 	end := time.Now().Add(c.options.Timeout * 2 / 3)
 	planning, cancel := context.WithTimeout(ctx, maxPlanning)
 	defer cancel()
@@ -117,7 +116,7 @@ func (c *Console) dead(r *http.Request) (reply, error) {
 	}
 	v := deadView{deadEvents: dead}
 	if dead.Partial {
-		counts, err := c.options.Operator.Records.Count(r.Context())
+		counts, err := c.operator().Records.Count(r.Context())
 		if err != nil {
 			return reply{}, err
 		}

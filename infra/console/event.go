@@ -56,7 +56,7 @@ func (c *Console) eventLink(source, id, did string) string {
 
 func (c *Console) event(r *http.Request) (reply, error) {
 	ctx := r.Context()
-	o := c.options.Operator
+	o := c.operator()
 	stored, err := o.Get(ctx, r.FormValue("source"), r.FormValue("id"))
 	if err != nil {
 		return reply{}, err
@@ -110,8 +110,8 @@ func (c *Console) recipientsOf(ctx context.Context, stored *record.Record) strin
 	if stored.State == record.Dead {
 		action = operator.Redrive
 	}
-	planned, err := c.options.Operator.Plan(ctx, operator.Bulk{Action: action}, stored)
-	if err != nil || len(c.options.Operator.Config.Sources) == 0 {
+	planned, err := c.operator().Plan(ctx, operator.Bulk{Action: action}, stored)
+	if err != nil {
 		return "wherever the stack's routes lead"
 	}
 	var names []string
@@ -139,7 +139,7 @@ func (c *Console) addOriginal(ctx context.Context, v *eventView) error {
 	for line := range strings.Lines(v.Difference) {
 		v.Changes = append(v.Changes, change{map[byte]string{'-': "removed", '+': "added"}[line[0]], line})
 	}
-	original, err := c.options.Operator.Show(ctx, v.Source, v.Conflict.Original)
+	original, err := c.operator().Show(ctx, v.Source, v.Conflict.Original)
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
@@ -166,7 +166,7 @@ func secondEventWarning(original operator.Summary) string {
 }
 
 func (c *Console) changeEvent(r *http.Request) (reply, error) {
-	o := c.options.Operator
+	o := c.operator()
 	action := operator.Action(r.FormValue("action"))
 	if !slices.Contains(eventActions, action) {
 		return reply{}, errNoPage

@@ -58,7 +58,7 @@ func (v eventsView) Filtered() bool { return v.Filter != operator.Filter{} }
 func (v eventsView) Narrowed() bool { return v.Filter != operator.Filter{Contains: v.Filter.Contains} }
 
 func (c *Console) events(r *http.Request) (reply, error) {
-	o := c.options.Operator
+	o := c.operator()
 	v := c.eventsForm(r)
 	page := reply{title: "Events", section: "events"}
 	after := r.FormValue("after")
@@ -100,7 +100,7 @@ func (c *Console) events(r *http.Request) (reply, error) {
 }
 
 func (c *Console) eventsForm(r *http.Request) eventsView {
-	cfg := c.options.Operator.Config
+	cfg := c.operator().Config
 	v := eventsView{
 		display: displayFor(r), Form: r.Form,
 		Sources:      withChoice(cfg.SourceNames(), r.FormValue("source")),
@@ -202,7 +202,7 @@ func (c *Console) find(r *http.Request) (reply, error) {
 
 // withID looks an id up in every source, since a person seldom has more than the id.
 func (c *Console) withID(r *http.Request, id string) ([]*record.Record, error) {
-	o := c.options.Operator
+	o := c.operator()
 	var found []*record.Record
 	for _, source := range o.Config.SourceNames() {
 		// A pasted id often brings a space along, but one can also be part of it.

@@ -15,7 +15,7 @@ type overviewView struct {
 func (overviewView) name() string { return "overview" }
 
 func (c *Console) overview(r *http.Request) (reply, error) {
-	o := c.options.Operator
+	o := c.operator()
 	status, err := o.Status(r.Context(), c.options.HooksURL)
 	return reply{title: "Overview", section: "overview", refresh: 10 * time.Second, view: overviewView{status, newChart(status.Recent, o.Now())}}, err
 }
@@ -25,9 +25,9 @@ func (c *Console) changeDestination(r *http.Request) (_ reply, err error) {
 	action := r.FormValue("action")
 	switch action {
 	case "pause":
-		err = c.options.Operator.Pause(r.Context(), name, "")
+		err = c.operator().Pause(r.Context(), name, "")
 	case "resume":
-		_, err = c.options.Operator.Resume(r.Context(), name, "")
+		_, err = c.operator().Resume(r.Context(), name, "")
 	default:
 		err = errNoPage
 	}

@@ -122,13 +122,13 @@ func (c *Console) startRedrive(r *http.Request) (_ reply, err error) {
 	c.work.Go(func() {
 		defer stop()
 		c.runRedrive(ctx, bulk, chosen.keys, job)
-		_ = c.options.Operator.ClearNotices(c.life, 10*time.Minute) // a notice that is left is harmless
+		_ = c.operator().ClearNotices(c.life, 10*time.Minute) // a notice that is left is harmless
 	})
 	return reply{redirect: c.link("/redrive", "n", job.Number)}, nil
 }
 
 func (c *Console) runRedrive(ctx context.Context, bulk operator.Bulk, keys []string, job *redrive) {
-	tally, err := c.options.Operator.ApplyAll(ctx, bulk, keys, func(t operator.Tally) {
+	tally, err := c.operator().ApplyAll(ctx, bulk, keys, func(t operator.Tally) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		job.Tally = t

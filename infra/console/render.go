@@ -12,8 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"postern/infra/text"
 	"postern/shared/record"
+	"postern/shared/text"
 )
 
 // maxForm holds the largest body once a form has escaped it.
@@ -139,7 +139,7 @@ func (c *Console) link(path string, pairs ...string) string {
 }
 
 func (c *Console) ago(t time.Time) string {
-	d := c.options.Operator.Now().Sub(t)
+	d := c.operator().Now().Sub(t)
 	if d < 0 {
 		return "in " + span(-d)
 	}

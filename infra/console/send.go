@@ -43,7 +43,7 @@ func (v sendView) reply() reply {
 }
 
 func (c *Console) sendPage(r *http.Request) (sender.Sender, sendView, error) {
-	o := c.options.Operator
+	o := c.operator()
 	v := sendView{display: displayFor(r)}
 	v.Sources = slices.DeleteFunc(o.Config.SourceNames(), func(name string) bool { return !o.Config.Sources[name].Listens() })
 	if len(v.Sources) == 0 {
@@ -63,7 +63,7 @@ func (c *Console) sendForm(r *http.Request) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	sample := sender.Sample(from.Source.Provider, c.options.Operator.Now())
+	sample := sender.Sample(from.Source.Provider, c.operator().Now())
 	v.Body = operator.Format(sample.Body)
 	if !strings.HasPrefix(v.Body, "{") && !strings.HasPrefix(v.Body, "[") {
 		v.Body = string(sample.Body)
@@ -86,7 +86,7 @@ func (c *Console) send(r *http.Request) (reply, error) {
 	v.Body = strings.ReplaceAll(r.PostFormValue("body"), "\r\n", "\n")
 	v.Headers = r.PostFormValue("headers")
 	v.ContentType = strings.TrimSpace(r.PostFormValue("content_type"))
-	now := c.options.Operator.Now()
+	now := c.operator().Now()
 	request, err := v.edit(sender.Sample(from.Source.Provider, now), r.PostForm.Has("headers"))
 	if err == nil {
 		request, err = from.Spoil(sender.Flaw(r.FormValue("flaw")), request, now)
@@ -137,7 +137,7 @@ func (v sendView) edit(sample provider.Request, replaceHeaders bool) (provider.R
 // linkToSent leads to the record that holds a sent event, or is empty if none is known to.
 // It goes by the stored bytes, since a conflict is answered 200 for a provider that would retry or give up on a 409.
 func (c *Console) linkToSent(ctx context.Context, source string, sent provider.Event, answer sender.Reply) (string, error) {
-	o := c.options.Operator
+	o := c.operator()
 	first, err := o.Get(ctx, source, sent.ID)
 	if errors.Is(err, store.ErrNotFound) {
 		// An id that is made afresh for each request cannot be known here.

@@ -15,17 +15,15 @@ import (
 	"testing"
 	"time"
 
+	"github.com/aws/aws-lambda-go/cfn"
 	"github.com/aws/aws-lambda-go/events"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 
-	"postern/infra/checkout"
-	configfiles "postern/infra/config"
 	"postern/infra/expect"
 	"postern/infra/local"
 	"postern/infra/local/localtest"
 	"postern/shared/record"
-	"postern/shared/release"
 	"postern/shared/store"
 )
 
@@ -37,19 +35,17 @@ func TestBuiltFunctions(t *testing.T) {
 	s := start(t, sampleConfig)
 	busy := start(t, workerConfig)
 	project := copyProject(t, busy)
+	layer := filepath.Join(project, "infra", "config")
 	binaries := map[string]string{}
 	urls := map[string]string{}
 	for _, function := range []string{local.ReceiveFunction, local.ProcessFunction, local.SweepFunction, local.PollFunction} {
 		binaries[function] = buildFunction(t, project, function)
-		urls[function] = serveFunction(t, s, emulator, binaries[function], "default")
+		urls[function] = serveFunction(t, emulator, binaries[function], stackSettings(s, layer, "default"))
 	}
 	playSamples(t, s, func(function string, payload []byte) []byte { return invokeAt(t, urls[function], payload) })
-	workerURL := serveFunction(t, busy, emulator, binaries[local.ProcessFunction], "worker")
+	workerURL := serveFunction(t, emulator, binaries[local.ProcessFunction], stackSettings(busy, layer, "worker"))
 	wantAWorker(t, busy, workerURL)
-	wantReleaseOf(t, s, project)
-	for function, binary := range binaries {
-		wantRefusalOfDefaultConfig(t, function, binary)
-	}
+	wantADeployCheck(t, emulator, buildFunction(t, project, local.CheckFunction))
 }
 
 func invokeAt(t *testing.T, url string, payload []byte) []byte {
@@ -98,33 +94,13 @@ func wantAWorker(t *testing.T, s *localtest.Stack, url string) {
 	}
 }
 
-func wantReleaseOf(t *testing.T, s *localtest.Stack, project string) {
-	codeHash, err := release.HashCode(os.DirFS("../.."))
-	expect.NoError(t, err)
-	files, err := configfiles.In(project).Gather("default")
-	expect.NoError(t, err)
-	deployed, err := release.Note().Read(t.Context(), s.Operator.Records)
-	expect.NoError(t, err)
-	same(t, "the recorded release", deployed.Release, release.Release{
-		Revision: checkout.Revision("../.."), CodeHash: codeHash, Config: "default", ConfigHash: release.HashConfig(files),
-	})
-}
-
-func wantRefusalOfDefaultConfig(t *testing.T, function, binary string) {
-	for config, want := range map[string]string{
-		"default": "sam deploy --config-env staging",
-		// With its own configuration it goes on, as far as the first variable that this test leaves out.
-		"staging": "POSTERN_TABLE is not set",
-	} {
-		// Receive must go on recording.
-		if function == local.ReceiveFunction {
-			want = "POSTERN_TABLE is not set"
-		}
-		cmd := exec.Command(binary)
-		cmd.Env = []string{"AWS_EC2_METADATA_DISABLED=true", "POSTERN_STACK=hooks-staging", "POSTERN_CONFIG=" + config}
-		if out, err := cmd.CombinedOutput(); err == nil || !bytes.Contains(out, []byte(want)) {
-			t.Errorf("with Config=%s: %v, and the output lacks %q:\n%s", config, err, want, out)
-		}
+func wantADeployCheck(t *testing.T, emulator, binary string) {
+	layers := localtest.NewLayers(t)
+	url := serveFunction(t, emulator, binary, []string{"AWS_ENDPOINT_URL=" + layers.URL})
+	formation := cloudFormation{t: t, layers: layers, invoke: func(payload []byte) { invokeAt(t, url, payload) }}
+	for config, refusal := range map[string]string{toDefaultBus: "", "sorces: {}": `unknown key "sorces"`} {
+		properties := formation.properties(map[string]string{"default.yaml": config}, nil)
+		wantVerdict(t, formation.ask(cfn.RequestCreate, properties), refusal)
 	}
 }
 
@@ -136,14 +112,11 @@ func copyProject(t *testing.T, busy *localtest.Stack) string {
 	for _, folder := range []string{"functions", "shared", "infra"} {
 		expect.NoError(t, os.CopyFS(filepath.Join(project, folder), os.DirFS(filepath.Join("../..", folder))))
 	}
-	for _, name := range configfiles.In(project).Names() {
-		expect.NoError(t, os.Remove(filepath.Join(project, "infra", "config", name+".yaml")))
-	}
+	expect.NoError(t, os.RemoveAll(filepath.Join(project, "infra", "config")))
+	expect.NoError(t, os.Mkdir(filepath.Join(project, "infra", "config"), 0o700))
 	files := map[string]string{
 		"infra/config/default.yaml": sampleConfig,
 		"infra/config/worker.yaml":  string(worker),
-		"infra/config/staging.yaml": "extends: default",
-		"samconfig.toml":            `staging.deploy.parameters = {stack_name = "hooks-staging", parameter_overrides = "Config=staging"}`,
 	}
 	for _, name := range []string{"go.mod", "go.sum", "template.yaml"} {
 		content, err := os.ReadFile(filepath.Join("../..", name))
@@ -181,15 +154,20 @@ func freeAddress(t *testing.T) string {
 	return listener.Addr().String()
 }
 
-func serveFunction(t *testing.T, s *localtest.Stack, emulator, binary, config string) (url string) {
-	address, names := freeAddress(t), s.Cloud.Names
-	cmd := exec.Command(emulator, "--runtime-interface-emulator-address", address, "--runtime-api-address", freeAddress(t), binary)
-	cmd.Env = []string{
-		"AWS_REGION=us-east-1", "AWS_ACCESS_KEY_ID=local", "AWS_SECRET_ACCESS_KEY=local", "AWS_EC2_METADATA_DISABLED=true",
+// stackSettings are the variables of a function that runs the named file of a layer's folder.
+func stackSettings(s *localtest.Stack, layer, config string) []string {
+	names := s.Cloud.Names
+	return []string{
 		"AWS_ENDPOINT_URL=http://" + s.AWSAddress, "POSTERN_TABLE=" + names.Table, "POSTERN_QUEUE_URL=" + names.QueueURL,
 		"POSTERN_DLQ_URL=" + names.DeadLetterURL, "POSTERN_BUCKET=" + names.Bucket, "POSTERN_SECRET_PREFIX=" + names.SecretPrefix,
-		"POSTERN_CONFIG=" + config,
+		"POSTERN_CONFIG_DIR=" + layer, "POSTERN_CONFIG=" + config, "POSTERN_LAYER=" + s.Outputs()["ConfigLayer"],
 	}
+}
+
+func serveFunction(t *testing.T, emulator, binary string, settings []string) (url string) {
+	address := freeAddress(t)
+	cmd := exec.Command(emulator, "--runtime-interface-emulator-address", address, "--runtime-api-address", freeAddress(t), binary)
+	cmd.Env = append(settings, "AWS_REGION=us-east-1", "AWS_ACCESS_KEY_ID=local", "AWS_SECRET_ACCESS_KEY=local", "AWS_EC2_METADATA_DISABLED=true")
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = t.Output(), t.Output(), 5*time.Second
 	expect.NoError(t, cmd.Start())
 	t.Cleanup(func() {

@@ -81,7 +81,7 @@ func TestPollKeepsItsPlaceWhileAResendCannotBeAsked(t *testing.T) {
 			})
 		}
 		resendAnswers(status)
-		same(t, "the run fails", strings.HasPrefix(fmt.Sprint(s.Poller.Handle(t.Context())), fmt.Sprint("the API answered ", status)), true)
+		same(t, "the run fails", strings.HasPrefix(fmt.Sprint(s.Poller().Handle(t.Context())), fmt.Sprint("the API answered ", status)), true)
 		same(t, "it stayed", storedCursor(t, s).Through.IsZero(), true)
 		resendAnswers(http.StatusAccepted)
 		pollAfter(t, s, 30*time.Minute)

@@ -107,6 +107,10 @@ func TestSamLocalSettingsMatchTheTemplate(t *testing.T) {
 			namesResource := slices.ContainsFunc(slices.Collect(maps.Keys(sam.Resources)), func(id string) bool {
 				return strings.Contains(string(value), "${"+id+"}") || strings.Contains(string(value), "${"+id+".")
 			})
+			// A function that does not know its layer's version takes every message, as one under `sam local` must.
+			if name == "POSTERN_LAYER" {
+				continue
+			}
 			if (namesResource || name == "AWS_ENDPOINT_URL") && settings.Parameters[name] == "" {
 				t.Errorf("sam-env.json does not set %s for %s", name, function)
 			}

@@ -30,7 +30,7 @@ func TestPauseHoldsOneDestination(t *testing.T) {
 	same(t, "attempts", outcomes(s.Record("pay", "a", record.Done)), []string{"1 books delivered", "2 shop delivered"})
 }
 
-func TestWhatReceiveAndAnOperatorSendNamesTheirConfiguration(t *testing.T) {
+func TestWhatReceiveAndAnOperatorSendNamesTheirLayer(t *testing.T) {
 	s := start(t, localtest.Config)
 	s.Send("pay", payment("a", 1), ok)
 	_, err := s.Operator.Apply(t.Context(), operator.Replay, record.Key("pay", "a"))
@@ -41,8 +41,7 @@ func TestWhatReceiveAndAnOperatorSendNamesTheirConfiguration(t *testing.T) {
 	for _, m := range messages {
 		message, err := record.DecodeMessage(m.Body)
 		expect.NoError(t, err)
-		same(t, "the hash's length", len(message.Origin.Config), 12)
-		same(t, "the origin", message.Origin.Config, s.Processor.Config.Hash)
+		same(t, "the layer", message.Origin.Layer, 1)
 	}
 }
 

@@ -18,15 +18,17 @@ func goList(t *testing.T, args ...string) []string {
 
 // layers orders the packages of shared/. One may import only from lower layers.
 var layers = [][]string{
-	{"event", "httpclient", "record", "secrets", "strictyaml", "telemetry"},
+	{"event", "httpclient", "record", "release", "secrets", "strictyaml", "telemetry", "text"},
 	{"field", "handlers", "reason", "store"},
 	{"handover", "jq", "oauth", "order", "provider", "recipe"},
 	{"preset"},
 	{"config"},
-	{"flowcontrol", "keys", "release", "routing", "sandbox", "upstream"},
+	{"flowcontrol", "keys", "routing", "sandbox", "upstream"},
 	{"process", "receive", "sweep"},
 	{"poll"},
-	{"cloud", "destination"},
+	{"cloud", "destination", "layer"},
+	{"check"},
+	{"deploycheck"},
 }
 
 func layerOf(path string) int {
@@ -43,7 +45,7 @@ func TestImportsPointInward(t *testing.T) {
 		}
 		for _, dependency := range paths[1:] {
 			// The team's handlers may call AWS themselves.
-			sdk := strings.HasPrefix(dependency, "github.com/aws/aws-sdk-go-v2") && own < len(layers)-1 && !strings.HasPrefix(paths[0], "postern/shared/handlers")
+			sdk := strings.HasPrefix(dependency, "github.com/aws/aws-sdk-go-v2") && own < layerOf("postern/shared/cloud") && !strings.HasPrefix(paths[0], "postern/shared/handlers")
 			ours := strings.HasPrefix(dependency, "postern/") && !strings.HasPrefix(dependency, paths[0]+"/")
 			if sdk || ours && (layerOf(dependency) < 0 || layerOf(dependency) >= own) {
 				t.Errorf("%s depends on %s", paths[0], dependency)
@@ -57,6 +59,7 @@ func TestFunctionsLinkOnlyWhatTheyMay(t *testing.T) {
 		"receive": {"kumo", "postern/shared/destination", "postern/shared/handlers", "postern/shared/upstream", "oauth", "jq"},
 		"poll":    {"kumo", "postern/shared/handlers"},
 		"process": {"kumo"},
+		"check":   {"kumo"},
 		"sweep":   {"kumo", "postern/shared/handlers"},
 	} {
 		for _, dependency := range goList(t, "-deps", "postern/functions/"+function) {

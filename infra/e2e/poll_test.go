@@ -47,7 +47,7 @@ func threeEvents() http.HandlerFunc {
 func pollAfter(t *testing.T, s *localtest.Stack, d time.Duration) {
 	t.Helper()
 	s.Advance(d)
-	expect.NoError(t, s.Poller.Handle(t.Context()))
+	expect.NoError(t, s.Poller().Handle(t.Context()))
 	s.Drain()
 }
 
@@ -101,7 +101,7 @@ func TestPolledEventMayBeLarge(t *testing.T) {
 func TestCursorMovesOnlyAfterRecording(t *testing.T) {
 	s, _ := startAPI(t, pollStripe, threeEvents())
 	s.Wire.Refuse(local.PollFunction, "dynamodb:PutItem", 1, 1)
-	same(t, "it failed", s.Poller.Handle(t.Context()) != nil, true)
+	same(t, "it failed", s.Poller().Handle(t.Context()) != nil, true)
 	cursor := storedCursor(t, s)
 	same(t, "it stayed", cursor.Through.IsZero() && cursor.Next == "", true)
 	pollAfter(t, s, 3*time.Hour)
@@ -140,7 +140,7 @@ func TestTwoPollsAtOnce(t *testing.T) {
 	s, api := startAPI(t, pollStripe, func(w http.ResponseWriter, r *http.Request) { close(entered); <-release; list(w, r) })
 	func() {
 		defer close(release)
-		go func() { done <- s.Poller.Handle(t.Context()) }()
+		go func() { done <- s.Poller().Handle(t.Context()) }()
 		<-entered
 		api.set(list)
 		pollAfter(t, s, 0)
@@ -194,7 +194,7 @@ func TestPollKeepsItsPlaceAfterABadPage(t *testing.T) {
 	} {
 		api.set(answering(ok, page))
 		s.Advance(time.Minute)
-		same(t, "error", fmt.Sprint(s.Poller.Handle(t.Context())), want)
+		same(t, "error", fmt.Sprint(s.Poller().Handle(t.Context())), want)
 		same(t, "it stayed", storedCursor(t, s).Through.IsZero(), true)
 	}
 	same(t, "calls elsewhere", len(other.Deliveries()), 0)
@@ -306,7 +306,7 @@ func TestPollWaitsOutGitHubsSecondaryLimit(t *testing.T) {
 
 func TestPollBlamesTheSecretForAnother403(t *testing.T) {
 	s, _ := startAPI(t, pollGitHub, answering(403, `{"message":"Resource not accessible by personal access token"}`))
-	same(t, "error", fmt.Sprint(s.Poller.Handle(t.Context())), "the API answered 403; check the secret api/pay")
+	same(t, "error", fmt.Sprint(s.Poller().Handle(t.Context())), "the API answered 403; check the secret api/pay")
 }
 
 func TestPollWarnsOfAGapThatItCannotClose(t *testing.T) {

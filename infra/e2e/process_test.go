@@ -164,7 +164,7 @@ func TestExpiredLeaseIsAFailedAttempt(t *testing.T) {
 func TestBatchReportsOnlyItsFailures(t *testing.T) {
 	s := start(t, localtest.Config)
 	s.Send("pay", payment("a", 1), ok)
-	response, err := s.Processor.Handle(t.Context(), events.SQSEvent{Records: []events.SQSMessage{
+	response, err := s.Processor().Handle(t.Context(), events.SQSEvent{Records: []events.SQSMessage{
 		{MessageId: "good", Body: s.Record("pay", "a", record.Pending).WakeUp().Encode()},
 		{MessageId: "absent", Body: record.New("pay", "b", "", s.Now()).WakeUp().Encode()},
 		{MessageId: "foreign", Body: "hello"},
@@ -177,7 +177,7 @@ func TestBatchReportsOnlyItsFailures(t *testing.T) {
 func TestSourceGoneFromTheConfigurationIsADeath(t *testing.T) {
 	s := start(t, localtest.Config)
 	s.Send("pay", payment("a", 1), ok)
-	delete(s.Processor.Config.Sources, "pay")
+	delete(s.Processor().Config.Sources, "pay")
 	s.Drain()
 	same(t, "reason", s.Record("pay", "a", record.Dead).Reason, `source "pay" is no longer in the configuration`)
 }
@@ -237,7 +237,9 @@ func TestHungHandlerDoesNotCostOthersTheirOutcome(t *testing.T) {
 	defer cancel()
 	message := events.SQSMessage{Body: s.Record("pay", "a", record.Pending).WakeUp().Encode()}
 	var running sync.WaitGroup
-	running.Go(func() { _, _ = s.Processor.Handle(invocation, events.SQSEvent{Records: []events.SQSMessage{message}}) })
+	running.Go(func() {
+		_, _ = s.Processor().Handle(invocation, events.SQSEvent{Records: []events.SQSMessage{message}})
+	})
 	defer running.Wait()
 	defer close(release)
 	<-invocation.Done()
@@ -249,7 +251,7 @@ func TestGaugesOutliveAFailedWake(t *testing.T) {
 	s.Send("pay", payment("a", 1), ok)
 	s.Advance(time.Hour)
 	s.Wire.Refuse(local.SweepFunction, "sqs:SendMessage", 0, 1)
-	if err := s.Sweeper.Handle(t.Context()); err == nil || !strings.Contains(s.Log(), `"Waiting":1,`) {
+	if err := s.Sweeper().Handle(t.Context()); err == nil || !strings.Contains(s.Log(), `"Waiting":1,`) {
 		t.Errorf("sweep returned %v and logged:\n%s", err, s.Log())
 	}
 }

@@ -28,6 +28,11 @@ var signedRequests = []permission{
 	{local.ProcessFunction, "lambda:InvokeFunctionUrl", destinationARNs},
 }
 
+// readLayer is the check function's one call. It is no part of a local stack, so no test's wire sees that either.
+var readLayer = permission{
+	local.CheckFunction, "lambda:GetLayerVersion", "arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:layer:${AWS::StackName}:*",
+}
+
 // uses holds, for each permission that a call needed, a test that made the call.
 var uses = struct {
 	sync.Mutex
@@ -166,6 +171,7 @@ func roleDrift(complete bool) (problems []string, err error) {
 	for _, need := range signedRequests {
 		uses.by[need] = "an HTTP destination with sigv4"
 	}
+	uses.by[readLayer] = "the deploy check"
 	var allowed []permission
 	for _, function := range sam.functions() {
 		allowed = append(allowed, sam.permissions(function, "Allow")...)

@@ -73,7 +73,7 @@ func TestBodyIsErasedOnFinishAndStillDeduplicates(t *testing.T) {
 	s.Drain()
 	same(t, "the last delivery", s.Shop.Bodies()[2], large)
 	s.Advance(time.Second)
-	expect.NoError(t, s.Sweeper.Handle(t.Context()))
+	expect.NoError(t, s.Sweeper().Handle(t.Context()))
 	if _, err := s.Cloud.Bucket.Get(t.Context(), object); err == nil {
 		t.Error("the body is still in S3")
 	}
@@ -102,7 +102,7 @@ func TestADiscardLeavesALargeBodyToSweep(t *testing.T) {
 	_, err = s.Cloud.Bucket.Get(t.Context(), object)
 	expect.NoError(t, err)
 	s.Advance(time.Second)
-	expect.NoError(t, s.Sweeper.Handle(t.Context()))
+	expect.NoError(t, s.Sweeper().Handle(t.Context()))
 	if _, err := s.Cloud.Bucket.Get(t.Context(), object); err == nil {
 		t.Error("the body is still in S3")
 	}

@@ -27,6 +27,7 @@ type samTemplate struct {
 	} `yaml:"Globals"`
 	Resources map[string]struct {
 		Type       string        `yaml:"Type"`
+		DependsOn  string        `yaml:"DependsOn"`
 		Properties samProperties `yaml:"Properties"`
 	} `yaml:"Resources"`
 	Outputs map[string]struct {
@@ -209,7 +210,7 @@ func TestLocalStackHasTheTemplatesOutputs(t *testing.T) {
 	same(t, "local outputs", slices.Sorted(slices.Values(slices.AppendSeq(onlyOnAWS, maps.Keys(outputs)))), slices.Sorted(maps.Keys(sam.Outputs)))
 	// Commands go by the outputs and functions by the variables, so both must name the same things.
 	for output, variable := range map[string]string{
-		"Config": "POSTERN_CONFIG", "Table": "POSTERN_TABLE", "QueueUrl": "POSTERN_QUEUE_URL",
+		"Config": "POSTERN_CONFIG", "ConfigLayer": "POSTERN_LAYER", "Table": "POSTERN_TABLE", "QueueUrl": "POSTERN_QUEUE_URL",
 		"DeadLetterQueueUrl": "POSTERN_DLQ_URL", "Bucket": "POSTERN_BUCKET", "SecretPrefix": "POSTERN_SECRET_PREFIX",
 	} {
 		same(t, "output "+output, sam.Outputs[output].Value, sam.Globals.Function.Environment.Variables[variable])

@@ -13,7 +13,12 @@ import (
 	receivewiring "postern/functions/receive/wiring"
 	sweepwiring "postern/functions/sweep/wiring"
 	"postern/shared/cloud"
+	"postern/shared/config"
+	"postern/shared/poll"
+	"postern/shared/process"
 	"postern/shared/receive"
+	"postern/shared/sandbox"
+	"postern/shared/sweep"
 )
 
 // The functions' logical ids in template.yaml.
@@ -22,6 +27,7 @@ const (
 	ProcessFunction = "ProcessFunction"
 	SweepFunction   = "SweepFunction"
 	PollFunction    = "PollFunction"
+	CheckFunction   = "CheckFunction"
 )
 
 const (
@@ -29,34 +35,65 @@ const (
 	sweepsPerGauge = 60
 )
 
-// environment gives a function adapters of its own, as it has when deployed.
-func (s *Stack) environment(function string) boot.Environment {
+// functions are a stack's functions under one configuration.
+type functions struct {
+	config    *config.Config
+	receiver  *receive.Receiver
+	processor *process.Processor
+	sweeper   *sweep.Sweeper
+	poller    *poll.Poller
+}
+
+func (s *Stack) wire(ctx context.Context, cfg *config.Config, box sandbox.Sandbox) (*functions, error) {
+	environment := func(function string) boot.Environment {
+		return boot.Environment{Stack: s.adaptersFor(function), Config: cfg, Log: s.options.Log, Now: s.options.Now, Sandbox: &box}
+	}
+	processor, err := processwiring.New(environment(ProcessFunction), s.options.Handlers)
+	if err != nil {
+		return nil, err
+	}
+	receiver := receivewiring.New(ctx, environment(ReceiveFunction))
+	receiver.Keys = DevelopmentKeys{receiver.Keys}
+	return &functions{
+		config:    cfg,
+		receiver:  receiver,
+		processor: processor,
+		sweeper:   sweepwiring.New(environment(SweepFunction)),
+		poller:    pollwiring.New(environment(PollFunction)),
+	}, nil
+}
+
+// adaptersFor gives a function adapters of its own, as it has when deployed.
+func (s *Stack) adaptersFor(function string) *cloud.Stack {
 	cfg := s.Cloud.AWS
 	if s.options.Transport != nil {
 		cfg.HTTPClient = &http.Client{Transport: s.options.Transport(function, s.transport)}
 	}
-	return boot.Environment{
-		Stack: cloud.Connect(cfg, s.Cloud.Names), Config: s.options.Config, Log: s.options.Log, Now: s.options.Now, Sandbox: &s.options.Sandbox,
-	}
+	return cloud.Connect(cfg, s.Cloud.Names)
 }
 
-func (s *Stack) wire(ctx context.Context) (err error) {
-	s.receiver = receivewiring.New(ctx, s.environment(ReceiveFunction))
-	s.receiver.Keys = DevelopmentKeys{s.receiver.Keys}
-	s.Sweeper = sweepwiring.New(s.environment(SweepFunction))
-	s.Poller = pollwiring.New(s.environment(PollFunction))
-	s.Processor, err = processwiring.New(s.environment(ProcessFunction), s.options.Handlers)
-	return err
-}
+// Config is the configuration that the stack runs now.
+func (s *Stack) Config() *config.Config { return s.functions.Load().config }
+
+// Processor is the process function.
+func (s *Stack) Processor() *process.Processor { return s.functions.Load().processor }
+
+// Sweeper is the sweep function.
+func (s *Stack) Sweeper() *sweep.Sweeper { return s.functions.Load().sweeper }
+
+// Poller is the poll function.
+func (s *Stack) Poller() *poll.Poller { return s.functions.Load().poller }
+
+func (s *Stack) receiver() *receive.Receiver { return s.functions.Load().receiver }
 
 // Keys are those that receive verifies with, where a provider publishes them.
-func (s *Stack) Keys() receive.Keys { return s.receiver.Keys }
+func (s *Stack) Keys() receive.Keys { return s.receiver().Keys }
 
 // Handler is a function as Lambda invokes it.
 func (s *Stack) Handler(function string) lambda.Handler {
 	return map[string]lambda.Handler{
-		ReceiveFunction: s.receiver, ProcessFunction: lambda.NewHandler(s.Processor.Handle),
-		SweepFunction: lambda.NewHandler(s.Sweeper.Handle), PollFunction: lambda.NewHandler(s.Poller.Handle),
+		ReceiveFunction: s.receiver(), ProcessFunction: lambda.NewHandler(s.Processor().Handle),
+		SweepFunction: lambda.NewHandler(s.Sweeper().Handle), PollFunction: lambda.NewHandler(s.Poller().Handle),
 	}[function]
 }
 
@@ -64,10 +101,10 @@ func (s *Stack) Handler(function string) lambda.Handler {
 func (s *Stack) schedule(ctx context.Context) {
 	for tick := 1; pause(ctx, sweepEvery); tick++ {
 		if tick%sweepsPerGauge == 0 {
-			_ = s.Sweeper.Handle(ctx) // it logs its own failure
+			_ = s.Sweeper().Handle(ctx) // it logs its own failure
 			continue
 		}
-		if _, err := s.Sweeper.Wake(ctx); err != nil && ctx.Err() == nil {
+		if _, err := s.Sweeper().Wake(ctx); err != nil && ctx.Err() == nil {
 			s.options.Log.Error(ctx, "sweep failed", err)
 		}
 	}
@@ -76,7 +113,7 @@ func (s *Stack) schedule(ctx context.Context) {
 // poll looks every second for a source that is due.
 func (s *Stack) poll(ctx context.Context) {
 	for pause(ctx, sweepEvery) {
-		_ = s.Poller.Handle(ctx) // it logs its own failure
+		_ = s.Poller().Handle(ctx) // it logs its own failure
 	}
 }
 

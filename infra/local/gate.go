@@ -18,10 +18,15 @@ import (
 
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
+
+	"postern/shared/config"
 )
 
-// OutputsPath is where the --aws address serves what CloudFormation would: the stack's outputs.
-const OutputsPath = "/postern/outputs"
+// At these paths the --aws address serves, as JSON, what CloudFormation and Lambda would: the stack's outputs, and its configuration's files.
+const (
+	OutputsPath = "/postern/outputs"
+	ConfigPath  = "/postern/config"
+)
 
 // maxCall is above the largest call that a function makes, a Lambda invocation.
 const maxCall = 8 << 20
@@ -30,8 +35,8 @@ const maxCall = 8 << 20
 type gate struct {
 	proxy    *httputil.ReverseProxy
 	bucket   string
-	outputs  func() map[string]string
-	standIns standIns
+	describe describer
+	standIns *standIns
 	// hasKumoAddress means that the emulator's own calls come back to this gate.
 	hasKumoAddress atomic.Bool
 
@@ -40,13 +45,15 @@ type gate struct {
 	versions map[string][2]string
 }
 
-func newGate(emulator *url.URL, bucket string, outputs func() map[string]string, targets standIns) *gate {
+type describer func() (outputs map[string]string, files config.Files)
+
+func newGate(emulator *url.URL, bucket string, describe describer, targets *standIns) *gate {
 	proxy := &httputil.ReverseProxy{
 		Rewrite:   func(r *httputil.ProxyRequest) { r.SetURL(emulator) },
 		Transport: newTransport(),
 		ErrorLog:  log.New(io.Discard, "", 0),
 	}
-	return &gate{proxy: proxy, bucket: bucket, outputs: outputs, standIns: targets, versions: map[string][2]string{}}
+	return &gate{proxy: proxy, bucket: bucket, describe: describe, standIns: targets, versions: map[string][2]string{}}
 }
 
 func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -63,7 +70,11 @@ func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	inBucket := strings.HasPrefix(path.Clean(r.URL.Path)+"/", "/"+g.bucket+"/")
 	switch {
 	case r.URL.Path == OutputsPath:
-		_ = json.NewEncoder(w).Encode(g.outputs()) // a failure means that the caller left
+		outputs, _ := g.describe()
+		_ = json.NewEncoder(w).Encode(outputs) // a failure means that the caller left
+	case r.URL.Path == ConfigPath:
+		_, files := g.describe()
+		_ = json.NewEncoder(w).Encode(files)
 	case isCall && service == "secretsmanager":
 		g.serveSecrets(w, r, action)
 	case isCall && (service == "AmazonSQS" || service == "AWSEvents"):

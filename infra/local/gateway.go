@@ -15,7 +15,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/aws/aws-lambda-go/events"
-	"github.com/aws/aws-lambda-go/lambda"
 
 	"postern/shared/provider"
 	"postern/shared/receive"
@@ -51,7 +50,8 @@ func GatewayEvent(r provider.Request, requestID string, arrived time.Time) event
 
 // gateway stands in for API Gateway.
 type gateway struct {
-	receive lambda.Handler
+	// receive gives the function as it is now, since a deploy replaces it.
+	receive func() *receive.Receiver
 	timeout time.Duration
 	now     func() time.Time
 	refused func(context.Context, receive.Request)
@@ -96,7 +96,7 @@ func (g gateway) invoke(event events.APIGatewayV2HTTPRequest) (response receive.
 	var answer []byte
 	payload, err := json.Marshal(event)
 	if err == nil {
-		answer, err = g.receive.Invoke(ctx, payload)
+		answer, err = g.receive().Invoke(ctx, payload)
 	}
 	if err == nil {
 		err = json.Unmarshal(answer, &response)

@@ -50,7 +50,7 @@ func (s *Stack) nextBatch(ctx context.Context) []events.SQSMessage {
 func (s *Stack) Process(ctx context.Context, messages []events.SQSMessage) {
 	invocation, cancel := context.WithTimeout(ctx, s.template.Resources.Processor.Properties.timeout())
 	defer cancel()
-	response, err := s.Processor.Handle(invocation, events.SQSEvent{Records: messages})
+	response, err := s.Processor().Handle(invocation, events.SQSEvent{Records: messages})
 	for _, m := range messages {
 		if err != nil || slices.Contains(response.BatchItemFailures, events.SQSBatchItemFailure{ItemIdentifier: m.MessageId}) {
 			continue

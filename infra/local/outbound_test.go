@@ -33,7 +33,7 @@ func TestGateKeepsTheEmulatorFromSendingElsewhere(t *testing.T) {
 		request.Header.Set("X-Amz-Target", c.operation)
 		request.Header.Set("Content-Type", "application/x-amz-json-1.1")
 		request.Header.Set("Authorization", "AWS4-HMAC-SHA256 Credential=local/20260101/us-east-1/s3/aws4_request")
-		g := newGate(address, "bodies", nil, standIns{})
+		g := newGate(address, "bodies", nil, &standIns{})
 		g.hasKumoAddress.Store(c.owned)
 		reply := httptest.NewRecorder()
 		g.ServeHTTP(reply, request)

@@ -35,7 +35,7 @@ func TestGatePassesAnAnswerThatOvertakesItsRequest(t *testing.T) {
 	}))
 	defer emulator.Close()
 	address, _ := url.Parse(emulator.URL)
-	g := newGate(address, "bucket", nil, standIns{})
+	g := newGate(address, "bucket", nil, &standIns{})
 	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		late := r.Clone(r.Context())
 		late.Body = &lateBody{ReadCloser: r.Body}

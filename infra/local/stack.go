@@ -7,12 +7,12 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"maps"
 	"net"
 	"net/http"
 	"net/url"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -21,13 +21,10 @@ import (
 	"postern/functions/boot"
 	"postern/shared/cloud"
 	"postern/shared/config"
-	"postern/shared/destination"
 	"postern/shared/event"
-	"postern/shared/poll"
-	"postern/shared/process"
 	"postern/shared/receive"
+	"postern/shared/release"
 	"postern/shared/sandbox"
-	"postern/shared/sweep"
 	"postern/shared/telemetry"
 )
 
@@ -39,7 +36,7 @@ type Options struct {
 	// Name must be unique in the process, since kumo's state is global.
 	Name   string
 	Config *config.Config
-	// ConfigFile is the absolute path of Config, unless that is the default one. Commands read it from there.
+	// ConfigFile is the absolute path of Config, unless that is the default one. `status` compares the stack with it.
 	ConfigFile string
 	Log        telemetry.Log
 	Handlers   map[string]event.Handler
@@ -68,12 +65,10 @@ type Stack struct {
 	HooksURL   string
 	AWSAddress string
 	// Cloud is an operator's access to the stack.
-	Cloud     *cloud.Stack
-	Processor *process.Processor
-	Sweeper   *sweep.Sweeper
-	Poller    *poll.Poller
+	Cloud *cloud.Stack
 
-	receiver  *receive.Receiver
+	functions atomic.Pointer[functions]
+	standIns  *standIns
 	options   Options
 	template  template
 	transport *http.Transport
@@ -109,17 +104,7 @@ func (s *Stack) start(ctx context.Context) (err error) {
 	if err := s.startAWS(ctx); err != nil {
 		return err
 	}
-	values := DevelopmentSecrets(o.Config)
-	maps.Copy(values, o.Secrets)
-	for name, value := range values {
-		if value == "" {
-			continue
-		}
-		if _, err := s.Cloud.Vault.Set(ctx, name, value, false); err != nil {
-			return fmt.Errorf("store secret %s: %w", name, err)
-		}
-	}
-	if err := s.wire(ctx); err != nil {
+	if err := s.Deploy(ctx, o.Config, o.Sandbox); err != nil {
 		return err
 	}
 
@@ -161,11 +146,8 @@ func (s *Stack) startAWS(ctx context.Context) error {
 		return err
 	}
 	names := cloud.Names{Table: o.Name, Bucket: o.Name, SecretPrefix: "postern/" + o.Name + "/"}
-	targets, err := s.standInForTargets(ctx, o.Emulator)
-	if err != nil {
-		return err
-	}
-	g := newGate(emulator, names.Bucket, s.Outputs, targets)
+	s.standIns = s.newStandIns(o.Emulator)
+	g := newGate(emulator, names.Bucket, s.describe, s.standIns)
 	s.AWSAddress, err = s.serve("--aws", o.AWS, g)
 	if err != nil {
 		return err
@@ -180,8 +162,7 @@ func (s *Stack) startAWS(ctx context.Context) error {
 	return nil
 }
 
-// standInForTargets calls the emulator directly, so that the gate knows every target before it opens.
-func (s *Stack) standInForTargets(ctx context.Context, emulatorURL string) (standIns, error) {
+func (s *Stack) newStandIns(emulatorURL string) *standIns {
 	cfg := AWSConfig("")
 	cfg.BaseEndpoint = &emulatorURL
 	cfg.HTTPClient = &http.Client{Transport: s.transport}
@@ -189,7 +170,7 @@ func (s *Stack) standInForTargets(ctx context.Context, emulatorURL string) (stan
 	if s.options.LogTargets {
 		log = s.options.Log
 	}
-	return newStandIns(ctx, cfg, destination.Targets(s.options.Config), log)
+	return &standIns{emulator: cfg, log: log, queues: map[string]localQueue{}}
 }
 
 // serve listens, and returns an address at which this machine reaches the listener.
@@ -208,17 +189,23 @@ func (s *Stack) serve(flag, address string, handler http.Handler) (string, error
 	return bound.String(), nil
 }
 
+// describe answers a command's question about the stack. Both results are nil if the stack failed to start.
+func (s *Stack) describe() (outputs map[string]string, files config.Files) {
+	<-s.ready
+	if s.functions.Load() == nil {
+		return nil, nil
+	}
+	return s.Outputs(), s.Config().Files()
+}
+
 // Outputs are those of template.yaml.
 func (s *Stack) Outputs() map[string]string {
-	<-s.ready
-	if s.Cloud == nil {
-		return nil
-	}
 	names := s.Cloud.Names
 	return map[string]string{
 		"HooksUrl": s.HooksURL, "Config": s.options.ConfigFile, "Table": names.Table, "QueueUrl": names.QueueURL,
 		"DeadLetterQueueUrl": names.DeadLetterURL, "Bucket": names.Bucket, "SecretPrefix": names.SecretPrefix,
-		"ProcessConcurrency": strconv.Itoa(s.template.Parameters.Concurrency.Default),
+		"ProcessConcurrency": strconv.Itoa(s.template.Parameters.Concurrency.Default), "Release": release.Version,
+		"ConfigLayer": fmt.Sprintf("arn:aws:lambda:us-east-1:000000000000:layer:%s:%d", names.Table, s.Config().Layer),
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net/http"
 	"strings"
+	"sync"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/eventbridge"
@@ -23,18 +24,21 @@ import (
 // standIns takes the place of the AWS destinations' targets. The emulator has their queues and buses.
 // A topic or a function only accepts what it is sent.
 type standIns struct {
+	// emulator bypasses the gate.
+	emulator aws.Config
+	log      telemetry.Log
+
+	mu sync.Mutex
 	// queues holds each target by the URL that AWS has for it.
 	queues map[string]localQueue
-	log    telemetry.Log
 }
 
 type localQueue struct{ arn, url string }
 
-// newStandIns makes a queue or a bus of each target's name in the emulator.
-func newStandIns(ctx context.Context, emulator aws.Config, targets []destination.Target, log telemetry.Log) (standIns, error) {
-	s := standIns{queues: map[string]localQueue{}, log: log}
+// add makes a queue or a bus of each target's name in the emulator, unless there is one.
+func (s *standIns) add(ctx context.Context, targets []destination.Target) error {
 	for _, target := range targets {
-		cfg := emulator
+		cfg := s.emulator
 		if target.Region != "" {
 			cfg.Region = target.Region
 		}
@@ -46,13 +50,13 @@ func newStandIns(ctx context.Context, emulator aws.Config, targets []destination
 			err = addBus(ctx, cfg, target.Name)
 		}
 		if err != nil {
-			return standIns{}, fmt.Errorf("create %s in the emulator, for destination %s: %w", target.Name, target.Destination, err)
+			return fmt.Errorf("create %s in the emulator, for destination %s: %w", target.Name, target.Destination, err)
 		}
 	}
-	return s, nil
+	return nil
 }
 
-func (s standIns) addQueue(ctx context.Context, cfg aws.Config, target destination.Target) error {
+func (s *standIns) addQueue(ctx context.Context, cfg aws.Config, target destination.Target) error {
 	input := &sqs.CreateQueueInput{QueueName: &target.Name}
 	if target.IsFIFO() {
 		input.Attributes = map[string]string{"FifoQueue": "true"}
@@ -61,8 +65,17 @@ func (s standIns) addQueue(ctx context.Context, cfg aws.Config, target destinati
 	if err != nil {
 		return err
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	s.queues[target.QueueURL()] = localQueue{arn: target.ARN, url: *created.QueueUrl}
 	return nil
+}
+
+func (s *standIns) queueAt(awsURL string) (localQueue, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	queue, ok := s.queues[awsURL]
+	return queue, ok
 }
 
 func addBus(ctx context.Context, cfg aws.Config, name string) error {
@@ -81,11 +94,11 @@ type arrival struct{ to, envelope string }
 
 // redirect rewrites a call that names a target so that it names the emulator's, which is in another account.
 // The arrival is empty unless the call is a delivery.
-func (s standIns) redirect(action string, call []byte) ([]byte, arrival) {
+func (s *standIns) redirect(action string, call []byte) ([]byte, arrival) {
 	field := func(path string) string { return gjson.GetBytes(call, path).Str }
 	switch action {
 	case "SendMessage":
-		if queue, ok := s.queues[field("QueueUrl")]; ok {
+		if queue, ok := s.queueAt(field("QueueUrl")); ok {
 			return withField(call, "QueueUrl", queue.url), arrival{queue.arn, field("MessageBody")}
 		}
 	case "DescribeEventBus":
@@ -115,7 +128,7 @@ func withField(call []byte, path, value string) []byte {
 }
 
 // servePublish stands in for a topic.
-func (s standIns) servePublish(w http.ResponseWriter, r *http.Request) {
+func (s *standIns) servePublish(w http.ResponseWriter, r *http.Request) {
 	if r.PostFormValue("Action") != "Publish" {
 		http.Error(w, "of SNS, postern dev serves only Publish", http.StatusForbidden)
 		return
@@ -126,7 +139,7 @@ func (s standIns) servePublish(w http.ResponseWriter, r *http.Request) {
 }
 
 // serveInvoke stands in for a function that succeeds.
-func (s standIns) serveInvoke(w http.ResponseWriter, r *http.Request) {
+func (s *standIns) serveInvoke(w http.ResponseWriter, r *http.Request) {
 	function, isInvoke := strings.CutSuffix(strings.TrimPrefix(r.URL.Path, "/2015-03-31/functions/"), "/invocations")
 	if !isInvoke {
 		http.Error(w, "of Lambda, postern dev serves only Invoke", http.StatusForbidden)
@@ -141,7 +154,7 @@ func (s standIns) serveInvoke(w http.ResponseWriter, r *http.Request) {
 }
 
 // note logs what a target got, though never the body.
-func (s standIns) note(ctx context.Context, got arrival) {
+func (s *standIns) note(ctx context.Context, got arrival) {
 	if got.envelope == "" {
 		return
 	}

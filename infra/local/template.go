@@ -9,10 +9,10 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"postern/infra/checkout"
+	"postern/infra/project"
 )
 
-// builtTemplate serves a binary that runs outside a checkout; go:embed cannot
+// builtTemplate serves a binary that runs outside a project; go:embed cannot
 // reach template.yaml itself. `go generate ./infra/local` renews it.
 //
 //go:generate go test -run TestBuiltTemplateIsCurrent -update
@@ -78,8 +78,8 @@ func (f functionProperties) timeout() time.Duration { return time.Duration(f.Sec
 
 func loadTemplate() (t template, err error) {
 	content := builtTemplate
-	if root, ok := checkout.Root(); ok {
-		content, err = os.ReadFile(filepath.Join(root, "template.yaml"))
+	if found, ok := project.Find(); ok {
+		content, err = os.ReadFile(filepath.Join(found.Root, "template.yaml"))
 		if err != nil {
 			return t, err
 		}

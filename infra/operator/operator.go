@@ -47,7 +47,7 @@ type Operator struct {
 // New returns the operator of a stack. For one on AWS, set Caller to an AWSCaller.
 func New(cfg *config.Config, stack *cloud.Stack, now func() time.Time) *Operator {
 	return &Operator{
-		Config: cfg, Records: stack.Store(now), Queue: stack.WorkQueue(cfg.Hash, now), DeadLetters: stack.DeadLetters,
+		Config: cfg, Records: stack.Store(now), Queue: stack.WorkQueue(cfg.Layer, now), DeadLetters: stack.DeadLetters,
 		Bucket: stack.Bucket, Vault: stack.Vault, Now: now, Caller: LocalCaller,
 	}
 }

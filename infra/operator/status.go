@@ -15,7 +15,6 @@ import (
 	"postern/shared/poll"
 	"postern/shared/provider"
 	"postern/shared/record"
-	"postern/shared/release"
 	"postern/shared/secrets"
 	"postern/shared/store"
 )
@@ -45,8 +44,8 @@ type Status struct {
 	Lags []Lag `json:"lags"`
 	// Quota is left to a caller that knows the stack's parameters.
 	Quota Quota `json:"quota,omitzero"`
-	// Release compares what is deployed with a checkout. Status leaves it to a caller that has one.
-	Release release.Comparison `json:"release,omitzero"`
+	// Release compares what is deployed with a project. Status leaves it to a caller that has one.
+	Release Comparison `json:"release,omitzero"`
 	// Recent holds up to SampleSize of the latest records, newest first.
 	Recent []*record.Record `json:"-"`
 }

@@ -1,40 +1,39 @@
 package main
 
 import (
-	"path/filepath"
-	"strings"
-
 	"github.com/spf13/cobra"
 
-	"postern/infra/check"
+	"postern/shared/check"
 )
 
 func (a *app) checkCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "check",
 		Short: "Validate the configuration",
-		Long: `Validates every file of infra/config, or the one given with --config, and names
-the secrets that each needs. It compares a file's AWS destinations with what its
-environments in samconfig.toml grant. It calls nothing. "sam build" runs it.`,
+		Long: `Validates every file of infra/config, or the one given with --config, and names the
+secrets and the stack parameters that each needs. It calls nothing. A deploy makes the
+same check, and also fails without those parameters.`,
 		Example: "  postern check\n  postern check --config ./trial.yaml",
 		Args:    takes(0, 0),
 		RunE: func(*cobra.Command, []string) error {
-			root, _ := team.root()
-			checker := check.Checker{Root: root, Handlers: team.handlers(), Log: a.log}
 			if a.configFile != "" {
-				return a.checkGivenFile(checker)
+				return a.checkGivenFile()
 			}
-			return checker.All(configFolder(), a.printReport)
+			folder, err := configFolder()
+			if err != nil {
+				return err
+			}
+			return check.All(folder, team.handlers(), a.printReport)
 		},
 	}
 }
 
-func (a *app) checkGivenFile(checker check.Checker) error {
+func (a *app) checkGivenFile() error {
 	files, err := a.gatherConfig("")
 	if err != nil {
 		return err
 	}
-	report, err := checker.One(configNameOf(checker.Root, a.configFile), files)
+	report, err := check.One(files, team.handlers())
 	if err != nil {
 		return err
 	}
@@ -45,17 +44,5 @@ func (a *app) printReport(report check.Report) error {
 	if a.json {
 		return printJSON(a, report)
 	}
-	if _, inCheckout := team.root(); !inCheckout && a.configFile == "" {
-		report.File += ", as built into this program,"
-	}
 	return report.Print(a.out)
-}
-
-// configNameOf is the value of the parameter Config that selects the file. It is empty for a file outside infra/config.
-func configNameOf(root, file string) string {
-	absolute, err := filepath.Abs(file)
-	if err != nil || filepath.Dir(absolute) != filepath.Join(root, "infra", "config") {
-		return ""
-	}
-	return strings.TrimSuffix(filepath.Base(absolute), ".yaml")
 }

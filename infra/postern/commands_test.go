@@ -102,16 +102,7 @@ func TestDevPrintsOnlyDevelopmentSecrets(t *testing.T) {
 func TestBrokenConfigurationDoesNotBlockAnIncident(t *testing.T) {
 	s := localtest.Start(t, localtest.Config)
 	broken := file(t, "sorces: {}")
-	on(t, s, "dlq", "list", "--config", broken).want(0, `unknown key "sorces"`, "No dead events")
-	on(t, s, "smoke", "--config", broken).want(1, "smoke needs the configuration")
-}
-
-func TestCheckFindsAConfigParameterWithNoFile(t *testing.T) {
-	enterCheckout(t)
-	for _, overrides := range []string{`"RateLimit=5 Config=\"defalt\""`, `"ParameterKey=Config,ParameterValue=defalt"`} {
-		write(t, "samconfig.toml", "[default.deploy.parameters]\nparameter_overrides = "+overrides)
-		call(t, "", "check").want(1, `did you mean "default"?`)
-	}
+	on(t, s, "dlq", "list", "--config", broken).want(0, "not with --config", "No dead events")
 }
 
 func TestFailedSendDoesNotPrintATokenOfTheURL(t *testing.T) {
@@ -129,5 +120,5 @@ func TestHintsActOnTheSameStack(t *testing.T) {
 	on(t, s, "pause", "shop").want(0, "go tool postern resume shop --local --aws "+s.AWSAddress)
 	t.Chdir(t.TempDir())
 	on(t, s, "pause", "shop").want(0, "with: postern resume shop --local")
-	call(t, "", "check").want(0, "as built into this program")
+	call(t, "", "check").want(1, "in no Postern project", "postern init DIR")
 }

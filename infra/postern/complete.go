@@ -14,7 +14,7 @@ func (a *app) complete(cmd *cobra.Command, args []string, names func(*config.Con
 	if len(args) > 0 && strings.Contains(cmd.Use, "FILE") {
 		return nil, cobra.ShellCompDirectiveDefault
 	}
-	cfg, err := a.loadConfig("")
+	cfg, err := a.loadConfig()
 	if err != nil || len(args) > 0 {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}

@@ -1,15 +1,20 @@
 package main
 
 import (
+	"context"
 	"errors"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"postern/infra/console"
+	"postern/infra/operator"
 )
 
 // anyPort has the system pick a free port.
 const anyPort = "127.0.0.1:0"
+
+const deployPollEvery = 5 * time.Second
 
 func (a *app) consoleCommand() *cobra.Command {
 	var listen string
@@ -36,12 +41,31 @@ The address that it prints holds a random token, so keep it to yourself.`,
 			} else {
 				a.print("%s", c.URL)
 			}
-			<-cmd.Context().Done()
+			a.followDeploys(cmd.Context(), t, c.SetOperator)
 			return err
 		},
 	}
 	cmd.Flags().StringVar(&listen, "listen", anyPort, "the loopback `ADDRESS` to serve at; port 0 is any free one")
 	return cmd
+}
+
+// followDeploys passes on a new operator after each deploy, until the context ends.
+// A console stays open for days, and must not change events by a configuration that is gone.
+func (a *app) followDeploys(ctx context.Context, t *target, use func(*operator.Operator)) {
+	for sleep(ctx, deployPollEvery) {
+		// The pages show a stack that cannot be reached.
+		described, err := t.location.describe(ctx)
+		if err != nil || described.outputs["ConfigLayer"] == t.outputs["ConfigLayer"] {
+			continue
+		}
+		deployed, err := a.open(ctx, t.location, described)
+		if err != nil {
+			a.say("warning: the console still has the configuration of an earlier deploy: %s", printable(advise(err).Error()))
+			continue
+		}
+		t = deployed
+		use(t.Operator)
+	}
 }
 
 func startConsole(address string, options console.Options) (*console.Console, error) {

@@ -16,12 +16,12 @@ import (
 	"postern/infra/local"
 	"postern/infra/operator"
 	"postern/infra/sender"
-	"postern/infra/text"
 	"postern/shared/destination"
 	"postern/shared/poll"
 	"postern/shared/provider"
 	"postern/shared/record"
 	"postern/shared/telemetry"
+	"postern/shared/text"
 )
 
 const demoConfig = `
@@ -54,7 +54,7 @@ func (a *app) demoCommand() *cobra.Command {
 		Short: "Watch a day of payments go through a local stack",
 		Long: `Runs the real handlers against an AWS emulator, with a configuration of its own, and
 checks each outcome. It needs no AWS account and no Docker.`,
-		Example: "  go tool postern demo",
+		Example: "  postern demo",
 		Args:    takes(0, 0),
 		RunE:    func(cmd *cobra.Command, _ []string) error { return a.demo(cmd.Context()) },
 	}
@@ -96,7 +96,7 @@ func (a *app) demo(ctx context.Context) error {
 	}
 	defer stack.Close()
 	d.Operator = operator.New(cfg, stack.Cloud, time.Now)
-	d.poller = stack.Poller
+	d.poller = stack.Poller()
 	senderOf := func(name string) sender.Sender {
 		source := cfg.Sources[name]
 		return sender.Sender{Source: source, HooksURL: stack.HooksURL, Secret: source.Provider.DevelopmentSecret()}

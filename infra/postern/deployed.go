@@ -13,44 +13,67 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 
 	"postern/infra/samconfig"
+	"postern/shared/config"
+	"postern/shared/layer"
 )
 
+// deployedStack is a stack on AWS.
+type deployedStack struct {
+	name string
+	aws  aws.Config
+}
+
+func (d deployedStack) label() string { return fmt.Sprintf("stack %s in %s", d.name, d.aws.Region) }
+
+func (d deployedStack) awsConfig() aws.Config { return d.aws }
+
+func (d deployedStack) describe(ctx context.Context) (description, error) {
+	answer, err := cloudformation.NewFromConfig(d.aws).DescribeStacks(ctx, &cloudformation.DescribeStacksInput{StackName: &d.name})
+	if err != nil && strings.Contains(err.Error(), "does not exist") || err == nil && len(answer.Stacks) == 0 {
+		return description{}, noSuchStack(d.label(), d.aws.Region)
+	}
+	if err != nil {
+		return description{}, fmt.Errorf("look up %s: %w", d.label(), err)
+	}
+	stack := answer.Stacks[0]
+	described := description{outputs: map[string]string{}, updated: aws.ToTime(cmp.Or(stack.LastUpdatedTime, stack.CreationTime))}
+	for _, output := range stack.Outputs {
+		described.outputs[aws.ToString(output.OutputKey)] = aws.ToString(output.OutputValue)
+	}
+	return described, nil
+}
+
+func (d deployedStack) configFiles(ctx context.Context, outputs map[string]string) (config.Files, error) {
+	folder, err := layer.Download(ctx, d.aws, outputs["ConfigLayer"])
+	if err != nil {
+		return nil, err
+	}
+	return folder.Gather(outputs["Config"])
+}
+
 // findDeployed looks for the stack where `sam deploy` would put it.
-func (a *app) findDeployed(ctx context.Context) (label string, cfg aws.Config, outputs map[string]string, err error) {
+func (a *app) findDeployed(ctx context.Context) (location, error) {
 	settings, err := a.target.settings()
 	if err != nil {
-		return "", cfg, nil, err
+		return nil, err
 	}
-	cfg, err = a.awsConfig(ctx, settings)
+	cfg, err := a.awsConfig(ctx, settings)
 	if err != nil {
-		return "", cfg, nil, err
+		return nil, err
 	}
-	label = fmt.Sprintf("stack %s in %s", settings.Stack, cfg.Region)
-	described, err := cloudformation.NewFromConfig(cfg).DescribeStacks(ctx, &cloudformation.DescribeStacksInput{StackName: &settings.Stack})
-	if err != nil && strings.Contains(err.Error(), "does not exist") || err == nil && len(described.Stacks) == 0 {
-		return "", cfg, nil, noSuchStack(label, cfg.Region)
-	} else if err != nil {
-		return "", cfg, nil, fmt.Errorf("look up %s: %w", label, err)
-	}
+	stack := deployedStack{name: settings.Stack, aws: cfg}
 	if passedOver := os.Getenv("AWS_REGION"); settings.Region == "" && passedOver != "" && passedOver != cfg.Region {
-		a.say("warning: acting on %s, though AWS_REGION is %s, which SAM does not read; pass --region to choose", label, passedOver)
+		a.say("warning: acting on %s, though AWS_REGION is %s, which SAM does not read; pass --region to choose", stack.label(), passedOver)
 	}
-	stack := described.Stacks[0]
-	outputs = map[string]string{}
-	for _, output := range stack.Outputs {
-		outputs[aws.ToString(output.OutputKey)] = aws.ToString(output.OutputValue)
-	}
-	// --stack may be an ARN, so the name is taken from the answer.
-	a.warnOfWrongConfig(aws.ToString(stack.StackName), outputs["Config"])
-	return label, cfg, outputs, nil
+	return stack, nil
 }
 
 // settings lays the flags over samconfig.toml.
 func (t *targetFlags) settings() (samconfig.Settings, error) {
 	var file samconfig.Settings
-	if root, ok := team.root(); ok {
+	if found, ok := team.project(); ok {
 		var err error
-		file, err = samconfig.Read(samconfig.Path(root), t.env)
+		file, err = samconfig.Read(samconfig.Path(found.Root), t.env)
 		if errors.As(err, &samconfig.UnknownEnvironmentError{}) {
 			return file, usageError{err}
 		}
@@ -64,26 +87,15 @@ func (t *targetFlags) settings() (samconfig.Settings, error) {
 		Profile: cmp.Or(t.profile, file.Profile),
 	}
 	if settings.Stack == "" {
-		return settings, usagef("no samconfig.toml names a stack; run this in your copy of Postern, or pass --stack NAME or --local")
+		return settings, usagef("no samconfig.toml names a stack; run this in your project, or pass --stack NAME or --local")
 	}
 	return settings, nil
 }
 
 func noSuchStack(label, region string) error {
-	err := fmt.Errorf("there is no %s; if it is in another region or account pass --region or --profile, else run `sam build && sam deploy`", label)
+	err := fmt.Errorf("there is no %s; if it is in another region or account pass --region or --profile, else run `%s`", label, deployCommand())
 	if passedOver := os.Getenv("AWS_REGION"); passedOver != "" && passedOver != region {
 		return fmt.Errorf("%w. AWS_REGION is %s, but SAM does not read it, so here it comes last", err, passedOver)
 	}
 	return err
-}
-
-func (a *app) warnOfWrongConfig(stack, config string) {
-	root, ok := team.root()
-	if !ok {
-		return
-	}
-	rules, _ := samconfig.GuardRules(samconfig.Path(root)) // a mistake in another environment is for check to report
-	if err := rules.Check(stack, config); err != nil {
-		a.say("warning: %s", oneLine(err.Error()))
-	}
 }

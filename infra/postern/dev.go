@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -17,6 +18,7 @@ import (
 	"postern/infra/doctor"
 	"postern/infra/local"
 	"postern/infra/operator"
+	"postern/shared/check"
 	"postern/shared/config"
 	"postern/shared/handlers"
 	"postern/shared/receive"
@@ -31,7 +33,8 @@ func (a *app) devCommand() *cobra.Command {
 		Use:   "dev",
 		Short: "Run the whole stack on this machine",
 		Long: `Runs every function and the console in one process, against an AWS emulator in memory.
-Nothing is kept when it stops. Secrets not given with --secret get fixed, public values.
+It reloads the configuration when you save it, and keeps its events until it stops.
+Secrets not given with --secret get fixed, public values.
 It calls only this machine: other destinations and providers' APIs are emulated, unless
 --real names them. Each refused request is explained on standard error, as
 "postern verify" would.`,
@@ -65,32 +68,27 @@ It calls only this machine: other destinations and providers' APIs are emulated,
 	return cmd
 }
 
-func (a *app) dev(ctx context.Context, options local.Options, consoleAddress string) (err error) {
-	options.Config, err = a.loadConfig("")
-	if err != nil {
-		return err
-	}
+func (a *app) dev(ctx context.Context, flags local.Options, consoleAddress string) (err error) {
 	if a.configFile != "" {
-		options.ConfigFile, err = filepath.Abs(a.configFile)
+		flags.ConfigFile, err = filepath.Abs(a.configFile)
 		if err != nil {
 			return err
 		}
 	}
-	options.AWS = a.target.aws
-	if err := checkRealNames(options); err != nil {
+	refusals := &console.Refusals{}
+	flags.AWS = a.target.aws
+	flags.Handlers = handlers.All()
+	flags.Log = a.devLog()
+	flags.LogTargets = true
+	flags.Refused = a.explainRefusals(refusals)
+	files, err := a.gatherConfig("")
+	if err != nil {
 		return err
 	}
-	options.Sandbox.Real = append(options.Sandbox.Real, apisWithSecrets(options)...)
-	if emulatesAWSForHandlers(options) {
-		if err := pointAWSClientsAt(options.AWS); err != nil {
-			return err
-		}
+	options, err := withConfig(flags, files)
+	if err != nil {
+		return err
 	}
-	options.Handlers = handlers.All()
-	options.Log = a.devLog()
-	options.LogTargets = true
-	refusals := &console.Refusals{}
-	options.Refused = a.explainRefusals(options.Config, refusals)
 	stack, err := local.Start(ctx, options)
 	if err != nil {
 		return err
@@ -107,15 +105,47 @@ func (a *app) dev(ctx context.Context, options local.Options, consoleAddress str
 	}
 	defer c.Close()
 	a.greet(stack, options, c.URL)
-	<-ctx.Done()
+	a.reloadOnSave(ctx, files, func(saved config.Files) error {
+		options, err := withConfig(flags, saved)
+		if err != nil {
+			return err
+		}
+		if err := stack.Deploy(ctx, options.Config, options.Sandbox); err != nil {
+			return err
+		}
+		c.SetOperator(operator.New(options.Config, stack.Cloud, time.Now))
+		a.say("Reloaded %s.\n\n%s\n", options.Config.Path, describeStack(stack, options))
+		return nil
+	})
 	return nil
 }
 
-func (a *app) explainRefusals(cfg *config.Config, refusals *console.Refusals) func(context.Context, *local.Stack, receive.Request) {
+// withConfig completes the options that the flags gave, and keeps the configuration's handlers from real AWS.
+func withConfig(options local.Options, files config.Files) (_ local.Options, err error) {
+	options.Config, err = check.Parse(files)
+	if err != nil {
+		return options, err
+	}
+	if err := checkRealNames(options); err != nil {
+		return options, err
+	}
+	options.Sandbox.Real = slices.Concat(options.Sandbox.Real, apisWithSecrets(options))
+	if emulatesAWSForHandlers(options) {
+		err = pointAWSClientsAt(options.AWS)
+	}
+	return options, err
+}
+
+func (a *app) explainRefusals(refusals *console.Refusals) func(context.Context, *local.Stack, receive.Request) {
 	// One at a time bounds the memory that a flood of refusals takes, and keeps lines whole.
 	var turn sync.Mutex
 	return func(ctx context.Context, stack *local.Stack, r receive.Request) {
-		c := doctor.Case{Source: cfg.Sources[r.Source], Request: r.Request, Arrived: r.Arrived}
+		source, configured := stack.Config().Sources[r.Source]
+		// A reload may just have removed it.
+		if !configured {
+			return
+		}
+		c := doctor.Case{Source: source, Request: r.Request, Arrived: r.Arrived}
 		err := loadSigningSecrets(ctx, stack.Cloud.Vault, &c)
 		if err == nil {
 			err = loadKeys(ctx, stack.Keys(), &c)

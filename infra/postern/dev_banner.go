@@ -17,7 +17,19 @@ import (
 // greet prints where dev listens, its secrets, and everything that it calls or emulates.
 func (a *app) greet(stack *local.Stack, options local.Options, consoleURL string) {
 	cfg := options.Config
-	lines := []string{"Postern is running on " + cfg.Path + ". Stop it with Ctrl-C.", ""}
+	try := "Try: " + program() + " send " + cfg.SourceNames()[0] + " --local"
+	if a.target.changed("aws") {
+		try += " --aws " + stack.AWSAddress
+	}
+	a.say("Postern is running on %s. Stop it with Ctrl-C.\n\n%s\n  aws     http://%s\n  console %s\n\n%s\n",
+		cfg.Path, describeStack(stack, options), stack.AWSAddress, consoleURL, try)
+	a.warnOfOptions(options)
+}
+
+// describeStack gives a line for each source, secret and call of the configuration.
+func describeStack(stack *local.Stack, options local.Options) string {
+	cfg := options.Config
+	var lines []string
 	for _, name := range cfg.SourceNames() {
 		lines = append(lines, "  source  "+describeSource(cfg.Sources[name], stack.HooksURL))
 	}
@@ -41,12 +53,7 @@ func (a *app) greet(stack *local.Stack, options local.Options, consoleURL string
 	for _, name := range cfg.SourceNames() {
 		lines = append(lines, describeAPI(cfg.Sources[name], options.Sandbox)...)
 	}
-	try := "Try: " + program() + " send " + cfg.SourceNames()[0] + " --local"
-	if a.target.changed("aws") {
-		try += " --aws " + stack.AWSAddress
-	}
-	a.say("%s\n  aws     http://%s\n  console %s\n\n%s\n", strings.Join(lines, "\n"), stack.AWSAddress, consoleURL, try)
-	a.warnOfOptions(options)
+	return strings.Join(lines, "\n")
 }
 
 func describeSource(s *config.Source, hooksURL string) string {

@@ -66,11 +66,13 @@ type devRun struct {
 	mu      sync.Mutex
 	printed strings.Builder
 	address string
+	// file holds its configuration.
+	file string
 }
 
 func startDev(t *testing.T, yaml string, flags ...string) *devRun {
-	d := &devRun{t: t}
-	args := append([]string{"dev", "--listen", "127.0.0.1:0", "--aws", "127.0.0.1:0", "--config", file(t, yaml)}, flags...)
+	d := &devRun{t: t, file: file(t, yaml)}
+	args := append([]string{"dev", "--listen", "127.0.0.1:0", "--aws", "127.0.0.1:0", "--config", d.file}, flags...)
 	ctx, stop := context.WithCancel(t.Context())
 	var running sync.WaitGroup
 	running.Go(func() { run(ctx, args, nil, d, d) })
@@ -182,4 +184,42 @@ func TestDevKeepsHandlersFromTheDevelopersAccount(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestDevReloadsItsFileAndOutlivesAMistake(t *testing.T) {
+	if !inOwnProcess(t) {
+		return
+	}
+	first, second := localtest.NewShop(t), localtest.NewShop(t)
+	d := startDev(t, strings.ReplaceAll(localtest.Config, "$SHOP", first.URL))
+	onDev := func(stdin, line string) result {
+		return call(t, stdin, strings.Fields(line+" --local --aws "+d.address)...)
+	}
+	onDev("a-secret-of-my-own-choice", "secret set signing/pay --revoke-previous").want(0)
+	d.deliver("before")
+
+	write(t, d.file, "sorces: {}")
+	d.await(`unknown key "sorces"`)
+	d.await("goes on with the last good configuration")
+	d.deliver("during")
+
+	write(t, d.file, `
+sources:
+  pay: {provider: hmac-sha256, routes: [{to: shop}]}
+  added: {provider: stripe, routes: [{to: [orders, production]}]}
+destinations:
+  shop: {http: {url: "`+second.URL+`"}}
+  orders: {sqs: {arn: "arn:aws:sqs:eu-west-1:111122223333:orders"}}
+  production: {http: {url: "https://shop.example.com/in"}}`)
+	d.await("/hooks/added (stripe)")
+	d.deliver("after")
+	equal(t, "deliveries to the first URL", len(first.Deliveries()), 2)
+	equal(t, "deliveries to the second URL", len(second.Deliveries()), 1)
+	onDev("", "events list").want(0, "before", "during", "after")
+	onDev("a-secret-of-my-own-choice", "secret set signing/pay").want(0, "already")
+
+	onDev("", "send added").want(0)
+	d.await("to=arn:aws:sqs:eu-west-1:111122223333:orders")
+	d.await("production: https://shop.example.com/in (emulated")
+	equal(t, "reloads", strings.Count(d.output().log, "Reloaded "), 1)
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/schollz/progressbar/v3"
 
 	"postern/infra/operator"
-	"postern/infra/text"
 	"postern/shared/record"
+	"postern/shared/text"
 )
 
 func (a *app) changeMany(ctx context.Context, f changeFlags) error {

@@ -61,10 +61,6 @@ func (f changeFlags) naming(t *target, recipients operator.Recipients) string {
 	if f.Action == operator.Discard || f.Action == operator.Erase {
 		return ""
 	}
-	// Only a configuration that could not be read has no source.
-	if len(t.Config.Sources) == 0 {
-		return ", delivering to wherever the stack's routes lead"
-	}
 	return ", delivering to " + recipients.String()
 }
 

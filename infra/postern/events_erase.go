@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"postern/infra/operator"
-	"postern/infra/text"
 	"postern/shared/record"
 	"postern/shared/store"
+	"postern/shared/text"
 )
 
 // maxNamed is how many events a warning names before it only counts the rest.

@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"postern/infra/operator"
-	"postern/infra/text"
+	"postern/shared/text"
 )
 
 func (a *app) eventsExportCommand() *cobra.Command {

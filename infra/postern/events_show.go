@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"postern/infra/operator"
-	"postern/infra/text"
 	"postern/shared/record"
+	"postern/shared/text"
 )
 
 // maxShownBody is the largest body that is printed without --body.

@@ -43,7 +43,7 @@ sources:
   copy: {<<: *pay}
 destinations: {shop: {handler: ledger}}`
 	a := &app{configFile: extending(t, base, "extends: base\nsources: {copy: {retention: null, retry: {for: 2h}}}")}
-	cfg, err := a.loadConfig("")
+	cfg, err := a.loadConfig()
 	if err != nil {
 		t.Fatal(err)
 	}

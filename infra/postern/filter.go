@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"postern/infra/operator"
-	"postern/infra/text"
 	"postern/shared/config"
 	"postern/shared/record"
+	"postern/shared/text"
 )
 
 func (a *app) addFilterFlags(cmd *cobra.Command, f *operator.Filter) {

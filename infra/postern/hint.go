@@ -12,7 +12,7 @@ var plainWord = regexp.MustCompile(`^[\w.:/-]+$`)
 
 // program is how this user can run the command line again.
 func program() string {
-	if _, ok := team.root(); ok {
+	if found, _ := team.project(); found.IsCheckout {
 		return "go tool postern"
 	}
 	return "postern"

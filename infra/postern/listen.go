@@ -11,10 +11,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"postern/infra/operator"
-	"postern/infra/text"
 	"postern/shared/destination"
 	"postern/shared/event"
 	"postern/shared/record"
+	"postern/shared/text"
 )
 
 const (
@@ -177,10 +177,8 @@ func (l *listener) follow(ctx context.Context, follower *operator.Follower, unti
 		if isLast && !failing {
 			return nil
 		}
-		select {
-		case <-ctx.Done():
+		if !sleep(ctx, listenInterval) {
 			return nil
-		case <-time.After(listenInterval):
 		}
 	}
 }

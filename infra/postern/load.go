@@ -7,40 +7,52 @@ import (
 	"io/fs"
 	"path/filepath"
 
-	"postern/infra/check"
-	configfiles "postern/infra/config"
+	"postern/shared/check"
 	"postern/shared/config"
 )
 
-// loadConfig reads --config, else the stack's own file: a name in infra/config, or the path that dev was given.
-func (a *app) loadConfig(own string) (*config.Config, error) {
-	files, err := a.gatherConfig(own)
+const maxConfigSize = 1 << 20
+
+// loadConfig reads the user's own configuration: --config, or else the project's default file.
+func (a *app) loadConfig() (*config.Config, error) {
+	files, err := a.gatherConfig("")
 	if err != nil {
 		return nil, err
 	}
 	return check.Parse(files)
 }
 
-func (a *app) gatherConfig(own string) (config.Files, error) {
-	if a.configFile == "" && !filepath.IsAbs(own) {
-		return configFolder().Gather(own)
+// gatherConfig reads --config, or else the file of a stack's output Config: a name in infra/config, or the path that dev was given.
+func (a *app) gatherConfig(output string) (config.Files, error) {
+	if a.configFile == "" && !filepath.IsAbs(output) {
+		folder, err := configFolder()
+		if err != nil {
+			return nil, err
+		}
+		return folder.Gather(output)
 	}
-	first, err := a.readConfig(cmp.Or(a.configFile, own))
+	first, err := a.readConfig(cmp.Or(a.configFile, output))
 	if err != nil {
 		return nil, fmt.Errorf("read the configuration: %w", err)
 	}
-	return configfiles.Follow(first, func(name string, from config.File) (config.File, error) {
-		beside, err := a.readConfig(filepath.Join(filepath.Dir(from.Path), name+".yaml"))
-		if !errors.Is(err, fs.ErrNotExist) {
-			return beside, err
-		}
-		// A file kept elsewhere can still extend one of infra/config.
-		base, err := configFolder().Read(name)
-		if err != nil {
-			return config.File{}, fmt.Errorf("there is no %s.yaml beside this file, and %w", name, err)
-		}
-		return base, nil
-	})
+	return config.Gather(first, a.readExtended)
+}
+
+// readExtended looks beside the file that extends, and then in infra/config.
+func (a *app) readExtended(name string, from config.File) (config.File, error) {
+	beside, err := a.readConfig(filepath.Join(filepath.Dir(from.Path), name+".yaml"))
+	if !errors.Is(err, fs.ErrNotExist) {
+		return beside, err
+	}
+	found, ok := team.project()
+	if !ok {
+		return config.File{}, fmt.Errorf("there is no %s.yaml beside this file", name)
+	}
+	base, err := found.Config().Read(name)
+	if err != nil {
+		return config.File{}, fmt.Errorf("there is no %s.yaml beside this file, and %w", name, err)
+	}
+	return base, nil
 }
 
 func (a *app) readConfig(path string) (config.File, error) {

@@ -1,4 +1,4 @@
-// Postern is the command line: run it as `go tool postern`.
+// Postern is the command line. In a checkout, run it as `go tool postern`.
 package main
 
 import (

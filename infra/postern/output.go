@@ -15,7 +15,7 @@ import (
 
 	"golang.org/x/term"
 
-	"postern/infra/text"
+	"postern/shared/text"
 )
 
 // say writes a line that is not data.

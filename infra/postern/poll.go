@@ -10,13 +10,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"postern/infra/operator"
-	"postern/infra/text"
 	"postern/shared/config"
 	"postern/shared/poll"
 	"postern/shared/provider"
 	"postern/shared/record"
 	"postern/shared/secrets"
 	"postern/shared/telemetry"
+	"postern/shared/text"
 	"postern/shared/upstream"
 )
 
@@ -112,10 +112,8 @@ func (a *app) pollPages(ctx context.Context, p *poll.Poller, pass poll.Pass) (ta
 		next, err := p.Page(ctx, pass, address, &tally)
 		if wait := poll.Wait(err); wait > 0 && wait <= maxPollWait && waits < maxPollWaits {
 			a.say("  %v; waiting %s", err, wait.Round(time.Second))
-			select {
-			case <-ctx.Done():
+			if !sleep(ctx, wait) {
 				return tally, ctx.Err()
-			case <-time.After(wait):
 			}
 			waits++
 			continue

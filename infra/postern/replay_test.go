@@ -113,7 +113,7 @@ func TestDryRunsNameWhatWouldBeDelivered(t *testing.T) {
 	if err := os.WriteFile(s.ConfigFile, []byte("half: ["), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	do(t, s, "dlq redrive --dry-run").want(0, "delivering to wherever the stack's routes lead").lacks("no destination")
+	do(t, s, "dlq redrive --dry-run").want(0, "delivering to shop (1).")
 }
 
 func TestDestinationFilterLeavesOutWhatWhenRuledOut(t *testing.T) {

@@ -68,16 +68,16 @@ func (a *app) rootCommand() *cobra.Command {
 
 Commands act on the stack that samconfig.toml names, on --stack NAME, or with
 --local on a running "postern dev". Exit status: 0, 1 for a failure, 2 for a wrong call.`,
-		Example:       "  go tool postern demo\n  go tool postern dev\n  go tool postern send payments --local",
+		Example:       "  postern demo\n  postern init hooks\n  postern dev\n  postern send payments --local",
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
 	flags := root.PersistentFlags()
-	flags.StringVar(&a.configFile, "config", "", "configuration `FILE` (default: the stack's own, from infra/config)")
+	flags.StringVar(&a.configFile, "config", "", "read this configuration `FILE`, not infra/config; a stack is always acted on with its own")
 	flags.BoolVar(&a.json, "json", false, "print data as JSON, a line for each item")
 	a.target.register(root)
 	root.AddCommand(
-		a.demoCommand(), a.devCommand(), a.sendCommand(), a.verifyCommand(), a.routeCommand(), a.checkCommand(), a.smokeCommand(), a.providersCommand(), a.pollCommand(),
+		a.initCommand(), a.demoCommand(), a.devCommand(), a.sendCommand(), a.verifyCommand(), a.routeCommand(), a.checkCommand(), a.smokeCommand(), a.providersCommand(), a.pollCommand(),
 		a.statusCommand(), a.consoleCommand(), a.pauseCommand(), a.resumeCommand(), a.listenCommand(), a.versionCommand(),
 		group("secret", "Manage the stack's secrets", a.secretSetCommand(), a.secretAwaitCommand()),
 		group("events", "Find events, and replay, discard or erase them", a.eventsListCommand(), a.eventsShowCommand(), a.eventsExportCommand(),

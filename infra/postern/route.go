@@ -68,7 +68,7 @@ body that cannot be read, or if --expect is not met.`,
 }
 
 func (a *app) route(ctx context.Context, args []string, f routeFlags) error {
-	cfg, err := a.loadConfig("")
+	cfg, err := a.loadConfig()
 	if err != nil {
 		return err
 	}

@@ -134,7 +134,7 @@ func (a *app) senderOf(ctx context.Context, name string, offline bool) (s sender
 		s, err = t.Sender(ctx, t.hooksURL, name)
 		return s, t.label, err
 	}
-	cfg, err := a.loadConfig("")
+	cfg, err := a.loadConfig()
 	if err != nil {
 		return s, "", err
 	}

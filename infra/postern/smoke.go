@@ -46,9 +46,6 @@ func (a *app) runSmoke(ctx context.Context, args []string, alarm bool) error {
 	if err != nil {
 		return err
 	}
-	if len(t.Config.Sources) == 0 {
-		return errors.New("smoke needs the configuration; mend it, or name another with --config")
-	}
 	s := &smoke{target: t, source: firstSignable(t.Config)}
 	if len(args) > 0 {
 		s.source = args[0]

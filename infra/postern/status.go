@@ -4,12 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"postern/infra/operator"
-	"postern/infra/text"
+	"postern/shared/text"
 )
 
 func (a *app) statusCommand() *cobra.Command {
@@ -19,8 +20,8 @@ func (a *app) statusCommand() *cobra.Command {
 		Long: `Shows how many events wait and are dead, how long the latest took, each source's URL,
 the destinations that fail or are held, the secrets that are missing, the sources whose
 events were ignored with no type, and the events that others wait behind. It says what to raise when
-deliveries lag or the account's Lambda quota is too low, and whether the deployed code and
-configuration are those of this checkout.`,
+deliveries lag or the account's Lambda quota is too low. It prints the stack's version,
+and how your configuration differs from the stack's.`,
 		Example: "  postern status\n  postern status --config-env staging --json",
 		Args:    takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -34,11 +35,8 @@ configuration are those of this checkout.`,
 			}
 			if !a.target.local {
 				s.Quota = a.readQuota(cmd.Context(), t)
-				s.Release, err = a.compareRelease(cmd.Context(), t)
-				if err != nil {
-					return err
-				}
 			}
+			s.Release = a.compareRelease(t)
 			if a.json {
 				return printJSON(a, s)
 			}
@@ -83,9 +81,7 @@ func (a *app) printStatus(s operator.Status) error {
 	for _, name := range s.MissingSecrets {
 		t.row("Missing secret", name+"; run: "+a.hint("secret set "+name))
 	}
-	if !a.target.local {
-		t.release(s.Release, a.deployHint())
-	}
+	t.release(s.Release, a.deployHint())
 	t.row()
 	t.row("SOURCE", "PROVIDER", "URL")
 	for _, source := range s.Sources {
@@ -123,7 +119,13 @@ func (a *app) printStatus(s operator.Status) error {
 		t.row(d.Name, state, lowerBound(d.Waiting, d.WaitingPartial), lowerBound(d.Dead, d.DeadPartial))
 	}
 	t.lastChanges(s.DestinationHistory)
-	return t.Flush()
+	if err := t.Flush(); err != nil {
+		return err
+	}
+	if s.Release.Difference != "" {
+		a.print("\n%s", printable(strings.TrimSuffix(s.Release.Difference, "\n")))
+	}
+	return nil
 }
 
 func lowerBound(count int, partial bool) string {

@@ -10,10 +10,6 @@ import (
 
 // readQuota gives the zero Quota if that cannot be read. The rest of a status is worth having without it.
 func (a *app) readQuota(ctx context.Context, t *target) operator.Quota {
-	// A stack of an earlier release has no such output.
-	if t.workers == 0 {
-		return operator.Quota{}
-	}
 	quota, err := t.ReadQuota(ctx, t.cloud.AWS, t.workers)
 	if err != nil {
 		a.say("warning: the account's Lambda quota is not checked: %s", printable(advise(err).Error()))

@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
@@ -11,27 +10,14 @@ import (
 	"postern/infra/local/localtest"
 )
 
-// withQuota has Lambda answer with the account's unreserved concurrency, or with a denial for zero.
-func withQuota(t *testing.T, unreserved int) {
-	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		if unreserved == 0 {
-			w.Header().Set("X-Amzn-ErrorType", "AccessDeniedException")
-			w.WriteHeader(http.StatusForbidden)
-		}
-		fmt.Fprintf(w, `{"AccountLimit":{"ConcurrentExecutions":1000,"UnreservedConcurrentExecutions":%d}}`, unreserved)
-	}))
-	t.Cleanup(service.Close)
-	t.Setenv("AWS_ENDPOINT_URL_LAMBDA", service.URL)
-}
-
 func TestStatusSaysWhenTheQuotaIsTooLow(t *testing.T) {
 	const function = `{lambda: {arn: "arn:aws:lambda:us-east-1:123456789012:function:%s"}%s}`
 	yaml := localtest.Config + "  orders: " + fmt.Sprintf(function, "orders", "") + "\n  mail: " + fmt.Sprintf(function, "mail", ", concurrency: 5")
 	s := localtest.Start(t, yaml)
 	signIn(t)
-	deployedWith(t, s, s.ConfigFile)
+	stack := deployed(t, s)
 	status := func(unreserved int, flags ...string) result {
-		withQuota(t, unreserved)
+		stack.setQuota(unreserved)
 		return call(t, "", append([]string{"status", "--stack", "postern-staging"}, flags...)...)
 	}
 	status(14).want(0, "share 14 invocations at once, and this stack needs 15", "at most 2 at once", "at most 5 at once")

@@ -2,23 +2,20 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"net/http"
+	"path/filepath"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/spf13/cobra"
 
-	"postern/infra/local"
 	"postern/infra/operator"
+	"postern/shared/check"
 	"postern/shared/cloud"
 	"postern/shared/config"
+	"postern/shared/release"
 )
-
-const maxConfigSize = 1 << 20
 
 // targetFlags say which stack a command acts on.
 type targetFlags struct {
@@ -43,40 +40,75 @@ func (t *targetFlags) register(root *cobra.Command) {
 // named reports whether the call names a stack, rather than leaving that to samconfig.toml.
 func (t *targetFlags) named() bool { return t.local || t.stack != "" || t.changed("config-env") }
 
-// target is a stack that a command has reached.
+// location is where a stack runs: on AWS, or under dev.
+type location interface {
+	// label names the stack in a sentence.
+	label() string
+	awsConfig() aws.Config
+	describe(ctx context.Context) (description, error)
+	// configFiles gives the configuration that the stack with these outputs runs.
+	configFiles(ctx context.Context, outputs map[string]string) (config.Files, error)
+}
+
+// description is what CloudFormation says of a stack.
+type description struct {
+	outputs map[string]string
+	// updated is zero under dev.
+	updated time.Time
+}
+
+// target is a stack that a command has reached. Its Config is the stack's own, never a file of the user's.
 type target struct {
 	*operator.Operator
-	// label names the stack in a sentence.
+	description
+	location location
 	label    string
 	hooksURL string
 	cloud    *cloud.Stack
-	// configName is the stack's parameter Config.
-	configName string
-	// workers is its parameter ProcessConcurrency, or zero if no output says.
+	// workers is its parameter ProcessConcurrency.
 	workers int
 }
 
+// connect reaches the stack that the flags name.
 func (a *app) connect(ctx context.Context) (*target, error) {
-	find := a.findDeployed
-	if a.target.local {
-		find = a.target.findLocal
-	} else if a.target.changed("aws") {
-		return nil, usagef("--aws is the address of a local stack; add --local")
-	}
-	label, awsConfig, outputs, err := find(ctx)
+	at, err := a.locate(ctx)
 	if err != nil {
 		return nil, err
 	}
+	described, err := at.describe(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if a.configFile != "" {
+		a.say("note: a command acts on a stack with the stack's own configuration, not with --config")
+	}
+	return a.open(ctx, at, described)
+}
+
+func (a *app) locate(ctx context.Context) (location, error) {
+	if a.target.local {
+		return localStackAt(a.target.aws), nil
+	}
+	if a.target.changed("aws") {
+		return nil, usagef("--aws is the address of a local stack; add --local")
+	}
+	return a.findDeployed(ctx)
+}
+
+func (a *app) open(ctx context.Context, at location, described description) (*target, error) {
+	outputs := described.outputs
 	if outputs["Table"] == "" || outputs["HooksUrl"] == "" {
-		return nil, fmt.Errorf("%s lacks Postern's outputs; it is another stack, or its first deploy has not finished", label)
+		return nil, fmt.Errorf("%s lacks Postern's outputs; it is another stack, or its first deploy has not finished", at.label())
 	}
-	// A half-edited file must not stand in the way of an incident's commands.
-	cfg, configErr := a.loadConfig(outputs["Config"])
-	if configErr != nil {
-		a.say("warning: going on without the configuration: %s", printable(configErr.Error()))
-		cfg = &config.Config{Path: "the unread configuration"}
+	if outputs["ConfigLayer"] == "" {
+		return nil, fmt.Errorf("%s runs Postern 0.2.0 or earlier, whose configuration this program cannot read, so nothing was done. "+
+			"Use the commands of the checkout that it was deployed from, or upgrade it as docs/upgrading.md says", at.label())
 	}
-	stack := cloud.Connect(awsConfig, cloud.Names{
+	cfg, err := readStackConfig(ctx, at, outputs)
+	if err != nil {
+		return nil, fmt.Errorf("read the configuration of %s: %w", at.label(), err)
+	}
+	stack := cloud.Connect(at.awsConfig(), cloud.Names{
 		Table: outputs["Table"], QueueURL: outputs["QueueUrl"], DeadLetterURL: outputs["DeadLetterQueueUrl"],
 		Bucket: outputs["Bucket"], SecretPrefix: outputs["SecretPrefix"], KeyARN: outputs["KmsKeyArn"],
 	})
@@ -87,26 +119,23 @@ func (a *app) connect(ctx context.Context) (*target, error) {
 		})
 	}
 	workers, _ := strconv.Atoi(outputs["ProcessConcurrency"])
-	return &target{Operator: o, label: label, hooksURL: outputs["HooksUrl"], cloud: stack, configName: outputs["Config"], workers: workers}, nil
+	return &target{Operator: o, description: described, location: at, label: at.label(), hooksURL: outputs["HooksUrl"], cloud: stack, workers: workers}, nil
 }
 
-func (t *targetFlags) findLocal(ctx context.Context) (label string, cfg aws.Config, outputs map[string]string, err error) {
-	address := strings.TrimPrefix(t.aws, "http://")
-	label = "the local stack at " + address
-	cfg = local.AWSConfig(address)
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
-	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, *cfg.BaseEndpoint+local.OutputsPath, nil)
+func readStackConfig(ctx context.Context, at location, outputs map[string]string) (*config.Config, error) {
+	files, err := at.configFiles(ctx, outputs)
 	if err != nil {
-		return label, cfg, nil, usagef("--aws takes a host and a port, such as 127.0.0.1:4566")
+		return nil, err
 	}
-	response, err := cfg.HTTPClient.Do(request)
-	if err == nil {
-		defer response.Body.Close()
-		err = json.NewDecoder(response.Body).Decode(&outputs)
+	cfg, err := check.Parse(files)
+	if err != nil && outputs["Release"] != release.Version {
+		return nil, fmt.Errorf("%w\nThe stack runs Postern %s, and this program is %s; use the stack's version", err, outputs["Release"], release.Version)
 	}
 	if err != nil {
-		return label, cfg, nil, fmt.Errorf("no `postern dev` answers at %s; start one, or pass its --aws address", address)
+		return nil, err
 	}
-	return label, cfg, outputs, nil
+	cfg.Layer = cloud.LayerVersion(outputs["ConfigLayer"])
+	// A message such as "has no destination" must not seem to be about the user's file of the same name.
+	cfg.Path = "the stack's " + filepath.Base(cfg.Path)
+	return cfg, nil
 }

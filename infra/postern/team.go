@@ -1,23 +1,27 @@
 package main
 
 import (
-	"postern/infra/checkout"
-	configfiles "postern/infra/config"
+	"errors"
+
+	"postern/infra/project"
+	"postern/shared/config"
 	"postern/shared/event"
 	"postern/shared/handlers"
 )
 
 // team leads to all that a team edits. The tests put fixtures here, so that they pass whatever it has written.
 var team = struct {
-	root     func() (string, bool)
-	builtIn  configfiles.Folder
+	project  func() (project.Project, bool)
 	handlers func() map[string]event.Handler
-}{root: checkout.Root, builtIn: configfiles.BuiltIn(), handlers: handlers.All}
+}{project: project.Find, handlers: handlers.All}
 
-// configFolder is the checkout's infra/config. The copy in an installed program may be stale, so it serves only outside one.
-func configFolder() configfiles.Folder {
-	if root, ok := team.root(); ok {
-		return configfiles.In(root)
+var errNoProject = errors.New("this folder is in no Postern project; go to yours, start one with `postern init DIR`, or pass --config FILE")
+
+// configFolder is the project's infra/config.
+func configFolder() (config.Folder, error) {
+	found, ok := team.project()
+	if !ok {
+		return config.Folder{}, errNoProject
 	}
-	return team.builtIn
+	return found.Config(), nil
 }

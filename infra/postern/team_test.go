@@ -7,8 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"postern/infra/checkout"
-	configfiles "postern/infra/config"
+	"postern/infra/project"
 	"postern/shared/event"
 )
 
@@ -17,15 +16,14 @@ var fixtureRoot, _ = filepath.Abs(filepath.Join("testdata", "checkout"))
 
 // useFixtures hides the real checkout from the commands. One that a test makes and enters is found as usual.
 func useFixtures() {
-	actual, _ := checkout.Root()
-	team.root = func() (string, bool) {
-		root, ok := checkout.Root()
-		if ok && root == actual {
-			return fixtureRoot, true
+	actual, _ := project.Find()
+	team.project = func() (project.Project, bool) {
+		found, ok := project.Find()
+		if ok && found == actual {
+			found.Root = fixtureRoot
 		}
-		return root, ok
+		return found, ok
 	}
-	team.builtIn = configfiles.In(fixtureRoot)
 	team.handlers = func() map[string]event.Handler {
 		return map[string]event.Handler{"ledger": func(context.Context, event.Event) error { return nil }}
 	}
@@ -51,14 +49,14 @@ func write(t *testing.T, path, content string) {
 }
 
 func defaultFixture(t *testing.T) string {
-	f, err := configfiles.In(fixtureRoot).Read("default")
+	f, err := project.Project{Root: fixtureRoot}.Config().Read("default")
 	if err != nil {
 		t.Fatal(err)
 	}
 	return string(f.Content)
 }
 
-func TestCommandsReadTheCheckoutAndNotTheBuiltInCopy(t *testing.T) {
+func TestOfflineCommandsReadTheProjectsFiles(t *testing.T) {
 	enterCheckout(t)
 	write(t, "infra/config/default.yaml", strings.Replace(defaultFixture(t), "payments", "orders", 1))
 	write(t, "infra/config/added.yaml", "extends: default")
@@ -72,5 +70,7 @@ func TestCommandsReadTheCheckoutAndNotTheBuiltInCopy(t *testing.T) {
 	if err := os.RemoveAll("config"); err != nil {
 		t.Fatal(err)
 	}
-	call(t, "", "check").want(1, "infra/config/default.yaml is not in this checkout")
+	call(t, "", "check").want(1, "infra/config/default.yaml is not in this project")
+	write(t, "config/default.yml", defaultFixture(t))
+	call(t, "", "check").want(1, "rename default.yml")
 }

@@ -156,7 +156,7 @@ func (a *app) openCase(ctx context.Context, name string, f verifyFlags) (c docto
 		}
 		return c, nil
 	}
-	cfg, err := a.loadConfig("")
+	cfg, err := a.loadConfig()
 	if err == nil {
 		c.Source, err = cfg.Source(name)
 	}

@@ -1,57 +1,67 @@
 package main
 
 import (
-	"cmp"
+	"os/exec"
 	"runtime"
 	"runtime/debug"
+	"strings"
 
 	"github.com/spf13/cobra"
 
-	"postern/infra/checkout"
 	"postern/shared/release"
 )
 
 type versionReport struct {
-	// Revision is the program's own if it carries one, else the checkout's.
-	Revision string          `json:"revision"`
-	Checkout release.Release `json:"checkout,omitzero"`
-	Go       string          `json:"go"`
+	Version  string `json:"version"`
+	Revision string `json:"revision"`
+	Go       string `json:"go"`
 }
 
 func (a *app) versionCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "version",
-		Short: "Print the revision",
-		Long: `Prints the git revision that this program was built from. "go tool" records none,
-so then it is the checkout's. "postern status" shows the revision that is deployed.`,
+		Use:     "version",
+		Short:   "Print the version",
+		Long:    `Prints this program's version and git revision. "postern status" shows the stack's version.`,
 		Example: "  postern version",
 		Args:    takes(0, 0),
-		RunE:    func(*cobra.Command, []string) error { return a.version() },
+		RunE: func(*cobra.Command, []string) error {
+			report := versionReport{Version: release.Version, Revision: revision(), Go: runtime.Version()}
+			if a.json {
+				return printJSON(a, report)
+			}
+			a.print("postern %s (revision %s, %s)", report.Version, report.Revision, report.Go)
+			return nil
+		},
 	}
 }
 
-func (a *app) version() error {
-	own := a.checkoutRelease()
-	report := versionReport{Revision: cmp.Or(builtRevision(), own.Revision, "unknown"), Checkout: own, Go: runtime.Version()}
-	if a.json {
-		return printJSON(a, report)
-	}
-	a.print("postern %s, %s", report.Revision, report.Go)
-	if own.CodeHash != "" {
-		a.print("This checkout is at %s, with code hash %s.", describeRevision(own.Revision), own.CodeHash)
-	}
-	return nil
-}
-
-// builtRevision is what `go build` and `go install` stamp in a repository.
-func builtRevision() string {
-	info, ok := debug.ReadBuildInfo()
-	if !ok {
-		return ""
-	}
+// revision is the commit that Go recorded in this program. `go tool` records none, so then it is the checkout's.
+func revision() string {
 	settings := map[string]string{}
-	for _, setting := range info.Settings {
-		settings[setting.Key] = setting.Value
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, setting := range info.Settings {
+			settings[setting.Key] = setting.Value
+		}
 	}
-	return checkout.Abbreviate(settings["vcs.revision"], settings["vcs.modified"] == "true")
+	commit := settings["vcs.revision"]
+	if commit == "" {
+		return checkoutRevision()
+	}
+	commit = commit[:min(len(commit), 12)]
+	if settings["vcs.modified"] == "true" {
+		return commit + "-dirty"
+	}
+	return commit
+}
+
+func checkoutRevision() string {
+	found, _ := team.project()
+	if !found.IsCheckout {
+		return "unknown"
+	}
+	described, err := exec.Command("git", "-C", found.Root, "describe", "--always", "--dirty", "--abbrev=12", "--exclude=*").Output()
+	if err != nil {
+		return "unknown"
+	}
+	return strings.TrimSpace(string(described))
 }

@@ -6,12 +6,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"testing/fstest"
-
-	"postern/shared/release"
 )
 
-// maxExtraPackages bounds what `sam build` compiles only in order to check and stamp.
+// maxExtraPackages bounds what `sam build` compiles only in order to check.
 const maxExtraPackages = 15
 
 func dependencies(t *testing.T, pattern string) []string {
@@ -29,27 +26,5 @@ func TestPrebuildCompilesLittleBeyondTheFunctions(t *testing.T) {
 	extra := slices.DeleteFunc(dependencies(t, "."), func(path string) bool { return slices.Contains(shared, path) })
 	if len(extra) > maxExtraPackages {
 		t.Errorf("prebuild adds %d packages to every build, over the limit of %d:\n%s", len(extra), maxExtraPackages, strings.Join(extra, "\n"))
-	}
-}
-
-func TestCodeHashCoversWhatTheFunctionsLink(t *testing.T) {
-	ofNothing, _ := release.HashCode(fstest.MapFS{})
-	for _, path := range dependencies(t, "postern/functions/...") {
-		folder, ours := strings.CutPrefix(path, "postern/")
-		if !ours {
-			continue
-		}
-		if got, err := release.HashCode(fstest.MapFS{folder + "/files.go": {}}); err != nil || got == ofNothing {
-			t.Errorf("the code hash leaves out %s; add it to codePaths in shared/release (%v)", folder, err)
-		}
-	}
-}
-
-func TestCodeHashCoversTheTemplateAndTheMakefile(t *testing.T) {
-	ofNothing, _ := release.HashCode(fstest.MapFS{})
-	for _, name := range []string{"template.yaml", "infra/Makefile"} {
-		if got, err := release.HashCode(fstest.MapFS{name: {}}); err != nil || got == ofNothing {
-			t.Errorf("the code hash leaves out %s (%v)", name, err)
-		}
 	}
 }

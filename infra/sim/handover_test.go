@@ -35,6 +35,25 @@ func TestAWorkerFromBeforeADeployPassesNoNewEventOver(t *testing.T) {
 	}
 }
 
+func TestEventsOfADeployThatWasRolledBackAreStillDelivered(t *testing.T) {
+	var starts waits
+	w, _ := unaudited(t, oneShop, time.Minute, func(w *world) {
+		w.behave = func(d *delivery) response {
+			starts.note(d)
+			return accepted
+		}
+		// Receive has the later layer for a moment longer than process.
+		w.after(time.Second, func() {
+			w.receiveLayer = w.config.Layer + 1
+			w.pay()
+		})
+	})
+	expect.Equal(t, w.count(record.Done), 1)
+	if wait := starts.percentile(100); wait < 30*time.Second || wait > time.Minute {
+		t.Errorf("the event waited %s; it should wait for a later worker, but for under a minute", wait)
+	}
+}
+
 func TestAFewSlowAnswersDoNotStopAHandoverUnderAConcurrency(t *testing.T) {
 	longScenario(t)
 	var starts waits

@@ -130,9 +130,16 @@ type queue struct {
 	*fake.Queue
 }
 
+func (q queue) layer() int {
+	if q.config != nil {
+		return q.config.Layer
+	}
+	return cmp.Or(q.w.receiveLayer, q.w.config.Layer)
+}
+
 func (q queue) Send(ctx context.Context, m record.Message) error {
 	if q.Queue == &q.w.work {
-		m = m.From(cmp.Or(q.config, q.w.config).Hash, q.now())
+		m = m.From(q.layer(), q.now())
 	}
 	return q.write(ctx, "send "+m.Backlog, m.Key, func() error {
 		w := q.w

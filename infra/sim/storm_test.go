@@ -80,6 +80,7 @@ func parse(yaml string) *config.Config {
 	if err != nil {
 		panic(err)
 	}
+	cfg.Layer = 1
 	return cfg
 }
 

@@ -31,10 +31,12 @@ var quiet = telemetry.New(slog.DiscardHandler)
 // world is one stack with all that surrounds it. Only the scheduler's goroutine changes it.
 type world struct {
 	*scheduler
-	config     *config.Config
-	table      fake.Table
-	bucket     fake.Bucket
-	work, dead fake.Queue
+	config *config.Config
+	// receiveLayer, if set, is the layer version of every function but process.
+	receiveLayer int
+	table        fake.Table
+	bucket       fake.Bucket
+	work, dead   fake.Queue
 	mapping
 	audit
 	sabotage
@@ -138,7 +140,9 @@ func (w *world) sweep() {
 
 // deploy replaces the configuration, and with it every warm instance.
 func (w *world) deploy(cfg *config.Config) {
-	w.config = cfg
+	deployed := *cfg // worlds share their configurations
+	deployed.Layer = w.config.Layer + 1
+	w.config = &deployed
 	w.idle = nil
 	w.everConfigured = append(w.everConfigured, cfg.DestinationNames()...)
 }

@@ -21,8 +21,8 @@ type Config struct {
 	Destinations map[string]Destination
 	// Path names the file in messages.
 	Path string
-	// Hash is short, and differs between configurations. It is empty for one that was not read from files.
-	Hash  string
+	// Layer is the version of the layer that the files came from, which grows with each deploy. It is zero outside a stack.
+	Layer int
 	files Files
 }
 
@@ -43,7 +43,7 @@ func ParseWith[D DestinationEntry](files Files, checkDestination func(name strin
 	if err != nil {
 		return nil, err
 	}
-	c := &Config{Sources: map[string]*Source{}, Destinations: map[string]Destination{}, Path: files[0].Path, Hash: files.hash(), files: files}
+	c := &Config{Sources: map[string]*Source{}, Destinations: map[string]Destination{}, Path: files[0].Path, files: files}
 	for name, entry := range parsed.Destinations {
 		c.Destinations[name] = settingsOf(entry)
 	}
@@ -67,6 +67,9 @@ func ParseWith[D DestinationEntry](files Files, checkDestination func(name strin
 	}
 	return c, nil
 }
+
+// Files are what the configuration was read from.
+func (c *Config) Files() Files { return c.files }
 
 // SourceNames lists the sources in order.
 func (c *Config) SourceNames() []string { return sortedKeys(c.Sources) }

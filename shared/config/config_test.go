@@ -197,5 +197,5 @@ func TestJSONFile(t *testing.T) {
 	expect.Equal(t, c.Sources["a"].Route("any"), []string{"b"})
 }
 
-const noVariables = "${...} is not replaced: the file is compiled in, and reads no environment. " +
+const noVariables = "${...} is not replaced: the file reads no environment. " +
 	"Write the value itself, keep a file for each stack, or set a secret with `postern secret set`"

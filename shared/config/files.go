@@ -2,8 +2,6 @@ package config
 
 import (
 	"bytes"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -26,14 +24,6 @@ type File struct {
 // Files are a configuration's file, then the one that it extends, and so on.
 type Files []File
 
-func (files Files) hash() string {
-	sum := sha256.New()
-	for _, file := range files {
-		sum.Write(file.Content)
-	}
-	return hex.EncodeToString(sum.Sum(nil)[:6])
-}
-
 // Gather follows a file's `extends`. Open reads the file of a name, for the file that names it.
 func Gather(first File, open func(name string, from File) (File, error)) (Files, error) {
 	files := Files{first}
@@ -43,22 +33,23 @@ func Gather(first File, open func(name string, from File) (File, error)) (Files,
 		if name == "" {
 			return files, nil
 		}
-		problem := strictyaml.Problem{File: last.Path, Line: strictyaml.Locate(last.Content, "extends").Line}
 		if !IsName(name) {
-			problem.Message = "`extends` takes the name of a file in the same folder, without .yaml, such as default"
-			return nil, problem
+			return nil, badExtends(last, "`extends` takes the name of a file in the same folder, without .yaml, such as default")
 		}
 		base, err := open(name, last)
 		if err != nil {
-			problem.Message = fmt.Sprintf("extends %s: %v", name, err)
-			return nil, problem
+			return nil, badExtends(last, fmt.Sprintf("extends %s: %v", name, err))
 		}
 		if slices.ContainsFunc(files, func(f File) bool { return filepath.Clean(f.Path) == filepath.Clean(base.Path) }) {
-			problem.Message = fmt.Sprintf("extends %s, which leads back to this file", name)
-			return nil, problem
+			return nil, badExtends(last, fmt.Sprintf("extends %s, which leads back to this file", name))
 		}
 		files = append(files, base)
 	}
+}
+
+func badExtends(f File, message string) error {
+	problem := strictyaml.Problem{File: f.Path, Line: strictyaml.Locate(f.Content, "extends").Line, Message: message}
+	return strictyaml.WithOddSpaces(problem, f.Path, f.Content)
 }
 
 // extendedBy is the name that the file extends. A file that does not parse extends nothing, and decoding reports it.
@@ -155,7 +146,7 @@ func refuseVariables(f File) error {
 	}
 	var problems []error
 	for _, line := range strictyaml.ValueLines(f.Content, hasVariable) {
-		problems = append(problems, strictyaml.Problem{File: f.Path, Line: line, Message: "${...} is not replaced: the file is compiled in, and reads no " +
+		problems = append(problems, strictyaml.Problem{File: f.Path, Line: line, Message: "${...} is not replaced: the file reads no " +
 			"environment. Write the value itself, keep a file for each stack, or set a secret with `postern secret set`"})
 	}
 	return errors.Join(problems...)

@@ -23,6 +23,8 @@ const (
 	HideFor = 90 * time.Second
 	// maxHandBack is the longest wait of a message that is handed back.
 	maxHandBack = 16 * time.Second
+	// deployLag allows for Lambda to start old workers for a moment after a deploy has updated process.
+	deployLag = 30 * time.Second
 	// sameRecordStagger keeps the messages of one record in one batch from racing for its item.
 	sameRecordStagger = 40 * time.Millisecond
 )
@@ -94,7 +96,7 @@ func (w *worker) startAll(messages []events.SQSMessage, done func(i int, err err
 func (w *worker) handle(ctx context.Context, message record.Message, cameBack bool) error {
 	j := w.newJob(message)
 	j.cameBack = cameBack
-	if w.mayBeOutdatedFor(message.Origin) {
+	if w.isOutdatedFor(message.Origin) {
 		w.endShift()
 		return j.handBack(ctx)
 	}
@@ -108,9 +110,11 @@ func (w *worker) handle(ctx context.Context, message record.Message, cameBack bo
 	return err
 }
 
-// mayBeOutdatedFor reports whether a deploy may have come after the worker started. Its routes could then pass the event over.
-func (w *worker) mayBeOutdatedFor(origin record.Origin) bool {
-	return origin.Config != w.Config.Hash && origin.At.After(w.started)
+// isOutdatedFor reports whether a message comes from a later deploy than the worker, whose routes could pass the event over.
+// An old message does not count: its deploy was rolled back, so no later worker would come for it.
+func (w *worker) isOutdatedFor(origin record.Origin) bool {
+	isLater := w.Config.Layer != 0 && origin.Layer > w.Config.Layer
+	return isLater && origin.At.After(w.started.Add(-deployLag))
 }
 
 // handBack has any worker try the job again, after a wait that doubles. A new message starts its count of receives afresh.

@@ -2,12 +2,9 @@
 package wiring
 
 import (
-	"context"
-
 	"postern/functions/boot"
 	"postern/shared/flowcontrol"
 	"postern/shared/order"
-	"postern/shared/release"
 	"postern/shared/sweep"
 )
 
@@ -21,15 +18,5 @@ func New(env boot.Environment) *sweep.Sweeper {
 		Lines:   order.New(records, env.Now),
 		Log:     env.Log,
 		Now:     env.Now,
-	}
-}
-
-// Deployed returns the handler of a stack on AWS, which also records the release that runs.
-func Deployed(env boot.Environment, running release.Release) func(context.Context) error {
-	sweeper := New(env)
-	recorder := &release.Recorder{Running: running, Records: env.Records(), Log: env.Log, Now: env.Now}
-	return func(ctx context.Context) error {
-		recorder.Record(ctx)
-		return sweeper.Handle(ctx)
 	}
 }

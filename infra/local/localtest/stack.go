@@ -152,7 +152,7 @@ func (s *Stack) Drain() (count int) {
 func (s *Stack) Later(d time.Duration) {
 	s.t.Helper()
 	s.Advance(d)
-	s.must(s.Sweeper.Handle(s.t.Context()))
+	s.must(s.Sweeper().Handle(s.t.Context()))
 	s.Drain()
 }
 

@@ -1,0 +1,98 @@
+package main
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"postern/infra/operator"
+	"postern/shared/config"
+	"postern/shared/release"
+	"postern/shared/text"
+)
+
+func (a *app) compareRelease(t *target) operator.Comparison {
+	c := operator.Comparison{
+		Code:          verdict(t.outputs["Release"] == release.Version),
+		Configuration: operator.Unknown,
+		Deployed:      operator.Release{Version: t.outputs["Release"], Config: t.outputs["Config"], Since: t.updated},
+		Checkout:      operator.Release{Version: release.Version},
+	}
+	own, err := a.gatherConfig(t.outputs["Config"])
+	if err != nil {
+		if !errors.Is(err, errNoProject) {
+			a.say("warning: your configuration is not compared with the stack's: %s", printable(err.Error()))
+		}
+		return c
+	}
+	c.Difference = difference(t.Config.Files(), own)
+	c.Configuration = verdict(c.Difference == "")
+	return c
+}
+
+func verdict(isSame bool) operator.Verdict {
+	if isSame {
+		return operator.Same
+	}
+	return operator.Different
+}
+
+// difference compares the first files, then those that they extend, and so on.
+func difference(deployed, own config.Files) string {
+	var diff strings.Builder
+	for i := range max(len(deployed), len(own)) {
+		before := fileAt(deployed, i)
+		after := fileAt(own, i)
+		diff.WriteString(udiff.Unified(before.Path+" (the stack's)", after.Path+" (yours)", text.Plain(before.Content), text.Plain(after.Content)))
+	}
+	return diff.String()
+}
+
+func fileAt(files config.Files, i int) config.File {
+	if i < len(files) {
+		return files[i]
+	}
+	return config.File{Path: "no file"}
+}
+
+// deployCommand is what deploys this project.
+func deployCommand() string {
+	if found, _ := team.project(); found.IsCheckout {
+		return "sam build && sam deploy"
+	}
+	return "sam deploy"
+}
+
+// deployHint spells the deploy of the stack that the command acts on. It is empty unless that deploy would take the files that were compared.
+func (a *app) deployHint() string {
+	if a.target.local || a.configFile != "" || a.target.stack != "" || a.target.region != "" || a.target.profile != "" {
+		return ""
+	}
+	if a.target.changed("config-env") {
+		return deployCommand() + " --config-env " + a.target.env
+	}
+	return deployCommand()
+}
+
+func (t table) release(c operator.Comparison, deploy string) {
+	version := "Postern " + c.Deployed.Version
+	if !c.Deployed.Since.IsZero() {
+		version += ", last deployed at " + ago(c.Deployed.Since)
+	}
+	if c.Code == operator.Different {
+		version += "; this program is " + c.Checkout.Version
+	}
+	t.row("Version", version)
+	switch c.Configuration {
+	case operator.Same:
+		t.row("Configuration", "the same as yours")
+	case operator.Unknown:
+		t.row("Configuration", "not compared; that takes a project, or --config FILE")
+	case operator.Different:
+		t.row("Configuration", "differs from yours, as shown below")
+		if deploy != "" {
+			t.row("", "to deploy yours, run: "+deploy)
+		}
+	}
+}

@@ -1,0 +1,101 @@
+// Package deploycheck is the check function. CloudFormation calls it as a custom resource before it updates
+// the other functions, so a configuration that would not work fails the deploy, whichever tool deploys.
+//
+// The verdict depends only on the resource's properties. So CloudFormation asks again whenever the verdict
+// could change, and a rollback, which brings back properties that once passed, passes too.
+package deploycheck
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/aws/aws-lambda-go/cfn"
+	"github.com/aws/aws-sdk-go-v2/aws"
+
+	"postern/shared/check"
+	"postern/shared/destination"
+	"postern/shared/event"
+	"postern/shared/layer"
+	"postern/shared/text"
+)
+
+const (
+	// physicalID never changes, since CloudFormation would take another for a replacement.
+	physicalID = "config-check"
+	// maxReason keeps an answer under CloudFormation's 4,096 bytes, though JSON may spend six on one character.
+	maxReason = 550
+)
+
+// Checker judges deploys.
+type Checker struct {
+	AWS aws.Config
+	// Handlers is called for each check, so that even its panic gets an answer.
+	Handlers func() map[string]event.Handler
+}
+
+// Handler is the Lambda handler. It answers CloudFormation whatever happens.
+func (c Checker) Handler() cfn.CustomResourceLambdaFunction {
+	return cfn.LambdaWrap(func(ctx context.Context, request cfn.Event) (string, map[string]any, error) {
+		if request.RequestType == cfn.RequestDelete {
+			return request.PhysicalResourceID, nil, nil
+		}
+		return physicalID, nil, shortened(c.judge(ctx, deployOf(request)))
+	})
+}
+
+// deploy holds the properties of ConfigCheck in template.yaml.
+type deploy struct {
+	stack, layer string
+	// config is empty if the deploy left that parameter out.
+	config string
+	grants grants
+}
+
+func deployOf(request cfn.Event) deploy {
+	property := func(name string) string {
+		value, _ := request.ResourceProperties[name].(string)
+		return value
+	}
+	return deploy{
+		stack:  property("Stack"),
+		layer:  property("Layer"),
+		config: property("Config"),
+		grants: grants{
+			busPrefix:   property("BusPrefix"),
+			eventBus:    property("EventBus"),
+			arns:        strings.Split(property("DestinationArns"), ","),
+			hasPolicies: property("ProcessPolicyArns") != "",
+		},
+	}
+}
+
+func (c Checker) judge(ctx context.Context, d deploy) error {
+	folder, err := layer.Download(ctx, c.AWS, d.layer)
+	if err != nil {
+		return err
+	}
+	if err := refuseDefaultBySlip(d.stack, d.config, folder.Names()); err != nil {
+		return err
+	}
+	files, err := folder.Gather(d.config)
+	if err != nil {
+		return err
+	}
+	cfg, err := check.Validate(files, c.Handlers())
+	if err != nil {
+		return err
+	}
+	return d.grants.cover(destination.Targets(cfg))
+}
+
+func shortened(err error) error {
+	if err == nil {
+		return nil
+	}
+	reason := []rune(text.Printable(err.Error()))
+	if len(reason) <= maxReason {
+		return errors.New(string(reason))
+	}
+	return errors.New(string(reason[:maxReason]) + "... Run `postern check` for the rest")
+}

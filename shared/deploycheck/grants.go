@@ -1,0 +1,40 @@
+package deploycheck
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"postern/shared/destination"
+)
+
+// grants are the stack parameters that let process deliver to AWS targets.
+type grants struct {
+	// busPrefix is what the ARN of a bus in the stack's own account and Region starts with.
+	busPrefix   string
+	eventBus    string
+	arns        []string
+	hasPolicies bool
+}
+
+// cover fails if process could not deliver to one of the targets.
+func (g grants) cover(targets []destination.Target) error {
+	// A policy of the team's may grant anything, and can change without a deploy.
+	if g.hasPolicies {
+		return nil
+	}
+	var destinations, missing []string
+	for _, target := range targets {
+		arn := cmp.Or(target.ARN, g.busPrefix+target.Name)
+		if arn != g.busPrefix+g.eventBus && !slices.Contains(g.arns, arn) {
+			destinations = append(destinations, target.Destination)
+			missing = append(missing, arn)
+		}
+	}
+	if len(missing) == 0 {
+		return nil
+	}
+	return fmt.Errorf("the stack may not deliver to %s; add to the stack parameter DestinationArns: %s",
+		strings.Join(destinations, ", "), strings.Join(missing, ","))
+}
