@@ -322,7 +322,7 @@ Resources:
     Metadata: {BuildMethod: makefile, ProjectRootDirectory: ., ContextPath: infra}
     Properties:
       Description: Verifies, records and queues webhooks
-      CodeUri: . # the whole project, so that `sam sync` and `--cached` notice a change to shared code
+      CodeUri: . # the whole project, so that `sam build --cached` notices a change to shared code
       Timeout: 25 # under API Gateway's 30
       Role: !GetAtt ReceiveRole.Arn
       LoggingConfig: {LogGroup: !Ref ReceiveLogs}

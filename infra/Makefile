@@ -35,6 +35,7 @@ check:
 	$(run) ./infra/prebuild
 
 # An installed GoReleaser saves the minutes of compiling it: pass GORELEASER=goreleaser.
+# ONLY_LINUX_AMD64=true saves those of the other systems.
 GORELEASER := go run github.com/goreleaser/goreleaser/v2@v2.17.0
 VERSION = $(shell sed -n 's/^const Version = "\(.*\)".*/\1/p' shared/release/release.go)
 # The release's binary embeds BUNDLE. infra/goreleaser.yaml names DIST too.
@@ -47,7 +48,7 @@ release: bundle
 	VERSION=$(VERSION) $(GORELEASER) release --config infra/goreleaser.yaml --snapshot --clean
 	mkdir -p "$(OUT)"
 	cp $(DIST)/postern_$(VERSION)_* "$(OUT)"
-	cp $(DIST)/postern_$$(go env GOHOSTOS)_$$(go env GOHOSTARCH)*/postern* "$(OUT)"
+	cp $(DIST)/*_$$(go env GOHOSTOS)_$$(go env GOHOSTARCH)*/postern* "$(OUT)"
 	rm -rf $(BUNDLE) $(DIST)
 
 bundle:

@@ -4,12 +4,18 @@ project_name: postern
 dist: .release
 
 builds:
-  - main: ./infra/postern
+  - &build
+    id: first
+    main: ./infra/postern
     env: [CGO_ENABLED=0]
     flags: [-trimpath]
     tags: [release, lambda.norpc]
     ldflags: [-s -w]
-    targets: [linux_amd64, linux_arm64, darwin_amd64, darwin_arm64, windows_amd64]
+    targets: [linux_amd64]
+  - <<: *build
+    id: others
+    targets: [linux_arm64, darwin_amd64, darwin_arm64, windows_amd64]
+    skip: '{{ envOrDefault "ONLY_LINUX_AMD64" "false" }}'
 
 archives:
   - files: [README.md, docs]

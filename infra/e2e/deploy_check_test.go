@@ -178,8 +178,9 @@ func TestStagingCannotRunProductionsConfigurationByASlip(t *testing.T) {
 		}
 		wantVerdict(t, formation.ask(cfn.RequestCreate, formation.properties(files, values)), c.refusal)
 	}
-	onlyFile := formation.properties(map[string]string{"default.yaml": toDefaultBus}, map[string]string{"AWS::StackName": "hooks"})
-	wantVerdict(t, formation.ask(cfn.RequestCreate, onlyFile), "")
+	oneConfiguration := map[string]string{"default.yaml": "extends: hooks", "hooks.yaml": toDefaultBus}
+	properties := formation.properties(oneConfiguration, map[string]string{"AWS::StackName": "shop-hooks"})
+	wantVerdict(t, formation.ask(cfn.RequestCreate, properties), "")
 }
 
 func TestTheDeployCheckPassesARollbackAndADelete(t *testing.T) {
@@ -188,6 +189,7 @@ func TestTheDeployCheckPassesARollbackAndADelete(t *testing.T) {
 	bad := formation.properties(map[string]string{"default.yaml": "sorces: {}"}, nil)
 	wantVerdict(t, formation.ask(cfn.RequestCreate, good), "")
 	wantVerdict(t, formation.ask(cfn.RequestUpdate, bad), "sorces")
+	formation.layers.FailDownloads(2)
 	wantVerdict(t, formation.ask(cfn.RequestUpdate, good), "")
 	wantVerdict(t, formation.ask(cfn.RequestDelete, bad), "")
 	wantVerdict(t, formation.ask(cfn.RequestDelete, nil), "")
@@ -197,6 +199,8 @@ func TestTheDeployCheckAnswersWhenItFailsItself(t *testing.T) {
 	formation := newCloudFormation(t, func() map[string]event.Handler { panic("no database") })
 	properties := formation.properties(map[string]string{"default.yaml": toDefaultBus}, nil)
 	wantVerdict(t, formation.ask(cfn.RequestUpdate, properties), "panicked")
+	formation.layers.FailDownloads(3)
+	wantVerdict(t, formation.ask(cfn.RequestCreate, properties), "S3 answered 503")
 	properties["Layer"] += "0"
 	wantVerdict(t, formation.ask(cfn.RequestCreate, properties), "look up layer")
 }

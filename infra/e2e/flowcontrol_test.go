@@ -38,6 +38,7 @@ func TestWhatReceiveAndAnOperatorSendNamesTheirLayer(t *testing.T) {
 	messages, err := s.Cloud.Queue.Receive(t.Context(), time.Hour, 0)
 	expect.NoError(t, err)
 	same(t, "messages", len(messages), 2)
+	same(t, "the record's layer", s.Record("pay", "a", record.Pending).Layer, 1)
 	for _, m := range messages {
 		message, err := record.DecodeMessage(m.Body)
 		expect.NoError(t, err)

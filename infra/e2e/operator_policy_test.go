@@ -35,7 +35,7 @@ func TestOperatorPolicyHasTheGrantsThatAreEasyToMiss(t *testing.T) {
 		"lists read records in batches":            {action: "dynamodb:BatchGetItem", resource: table},
 		"lists query the timeline":                 {action: "dynamodb:Query", resource: table + "/index/timeline"},
 		"a missing body would read as a denial":    {action: "s3:ListBucket", resource: "arn:aws:s3:::BUCKET"},
-		"commands read the stack's configuration": {action: "lambda:GetLayerVersion", resource: "arn:aws:lambda:REGION:ACCOUNT:layer:STACK:*"},
+		"commands read the stack's configuration":  {action: "lambda:GetLayerVersion", resource: "arn:aws:lambda:REGION:ACCOUNT:layer:STACK:*"},
 		"status reads the Lambda quota":            {action: "lambda:GetAccountSettings", resource: "*"},
 		"secret set encrypts with the stack's key": {action: "kms:GenerateDataKey", resource: "arn:aws:kms:REGION:ACCOUNT:key/KEY"},
 	} {

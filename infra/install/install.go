@@ -58,7 +58,7 @@ func Write(dir string, bundle fs.FS, options Options) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	if err := refuseMismatch(dir, earlier, options); err != nil {
+	if err := refuseMismatch(root, earlier, options); err != nil {
 		return Result{}, err
 	}
 	changes, err := planUpgrade(root, earlier, own)
@@ -81,8 +81,11 @@ func Write(dir string, bundle fs.FS, options Options) (Result, error) {
 	return Result{Previous: earlier.Version, Kept: changes.kept}, writeManifest(root, own, options)
 }
 
-func refuseMismatch(dir string, earlier manifest, options Options) error {
+func refuseMismatch(root *os.Root, earlier manifest, options Options) error {
+	dir := root.Name()
 	switch {
+	case earlier.Version == "" && has(root, "samconfig.toml") && !has(root, "infra/config"):
+		return fmt.Errorf("%s has another application's samconfig.toml, whose stack Postern would replace; name a new folder", dir)
 	case earlier.Version == "":
 		return nil
 	case earlier.Terraform && !options.Terraform:
@@ -97,17 +100,18 @@ func refuseMismatch(dir string, earlier manifest, options Options) error {
 
 // ownFiles are Postern's files but for the zips.
 func ownFiles(bundle fs.FS, options Options) (files, error) {
-	template, err := fs.ReadFile(bundle, "template.yaml")
+	built, err := readAll(bundle, "template.yaml", "functions/check.zip")
 	if err != nil {
 		return nil, err
 	}
+	template := withBuild(text.Plain(built["template.yaml"]), built["functions/check.zip"])
 	var own files
 	if options.Terraform {
 		own, err = readAll(sub("terraform"), "*.tf")
-		own["template.yaml.tftpl"] = terraformTemplate(text.Plain(template))
+		own["template.yaml.tftpl"] = terraformTemplate(template)
 	} else {
 		own, err = readAll(bundle, "events/*", "infra/local/*")
-		own["template.yaml"] = projectTemplate(text.Plain(template))
+		own["template.yaml"] = projectTemplate(template)
 	}
 	own["functions/.gitignore"] = []byte("# `postern init` writes these again.\n*.zip\n")
 	return own, err
@@ -146,7 +150,7 @@ func finishProject(root *os.Root) error {
 	}
 	// A file that the team deleted from infra/config must not come back, so that folder counts as one starter.
 	for starter, pattern := range map[string]string{".gitignore": ".gitignore", "samconfig.toml": "samconfig.toml", "infra/config": "infra/config/*"} {
-		if _, err := root.Lstat(starter); err == nil {
+		if has(root, starter) {
 			continue
 		}
 		contents, err := readAll(sub("starter"), pattern)
@@ -158,6 +162,11 @@ func finishProject(root *os.Root) error {
 		}
 	}
 	return nil
+}
+
+func has(root *os.Root, name string) bool {
+	_, err := root.Lstat(name)
+	return err == nil
 }
 
 func sub(folder string) fs.FS {

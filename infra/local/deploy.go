@@ -8,28 +8,29 @@ import (
 
 	"postern/shared/config"
 	"postern/shared/destination"
+	"postern/shared/event"
 	"postern/shared/sandbox"
 	"postern/shared/secrets"
 )
 
 // Deploy gives the stack another configuration, and keeps its events. As on AWS, invocations under way finish with the old one.
 // It numbers the configuration's Layer. Only one call may run at a time.
-func (s *Stack) Deploy(ctx context.Context, cfg *config.Config, box sandbox.Sandbox) error {
-	var earlierSecrets map[string]string
+func (s *Stack) Deploy(ctx context.Context, cfg *config.Config, box sandbox.Sandbox, handlers map[string]event.Handler) error {
 	cfg.Layer = 1
 	if earlier := s.functions.Load(); earlier != nil {
-		earlierSecrets = s.startingSecrets(earlier.config)
 		cfg.Layer = earlier.config.Layer + 1
 	}
 	if err := s.standIns.add(ctx, destination.Targets(cfg)); err != nil {
 		return err
 	}
-	for name, value := range s.startingSecrets(cfg) {
-		if err := s.seedSecret(ctx, name, value, earlierSecrets[name]); err != nil {
+	secretValues := DevelopmentSecrets(cfg)
+	maps.Copy(secretValues, s.options.Secrets)
+	for name, value := range secretValues {
+		if err := s.seedSecret(ctx, name, value); err != nil {
 			return fmt.Errorf("store secret %s: %w", name, err)
 		}
 	}
-	wired, err := s.wire(ctx, cfg, box)
+	wired, err := s.wire(ctx, cfg, box, handlers)
 	if err != nil {
 		return err
 	}
@@ -37,14 +38,9 @@ func (s *Stack) Deploy(ctx context.Context, cfg *config.Config, box sandbox.Sand
 	return nil
 }
 
-func (s *Stack) startingSecrets(cfg *config.Config) map[string]string {
-	values := DevelopmentSecrets(cfg)
-	maps.Copy(values, s.options.Secrets)
-	return values
-}
-
 // seedSecret stores a starting value, unless `secret set` has put another in place of the earlier one.
-func (s *Stack) seedSecret(ctx context.Context, name, value, earlier string) error {
+func (s *Stack) seedSecret(ctx context.Context, name, value string) error {
+	earlier := s.seeded[name]
 	if value == "" || value == earlier {
 		return nil
 	}
@@ -55,6 +51,9 @@ func (s *Stack) seedSecret(ctx context.Context, name, value, earlier string) err
 	if current.Value != "" && current.Value != earlier {
 		return nil
 	}
-	_, err = s.Cloud.Vault.Set(ctx, name, value, false)
-	return err
+	if _, err := s.Cloud.Vault.Set(ctx, name, value, false); err != nil {
+		return err
+	}
+	s.seeded[name] = value
+	return nil
 }

@@ -14,6 +14,7 @@ import (
 	sweepwiring "postern/functions/sweep/wiring"
 	"postern/shared/cloud"
 	"postern/shared/config"
+	"postern/shared/event"
 	"postern/shared/poll"
 	"postern/shared/process"
 	"postern/shared/receive"
@@ -44,11 +45,11 @@ type functions struct {
 	poller    *poll.Poller
 }
 
-func (s *Stack) wire(ctx context.Context, cfg *config.Config, box sandbox.Sandbox) (*functions, error) {
+func (s *Stack) wire(ctx context.Context, cfg *config.Config, box sandbox.Sandbox, handlers map[string]event.Handler) (*functions, error) {
 	environment := func(function string) boot.Environment {
 		return boot.Environment{Stack: s.adaptersFor(function), Config: cfg, Log: s.options.Log, Now: s.options.Now, Sandbox: &box}
 	}
-	processor, err := processwiring.New(environment(ProcessFunction), s.options.Handlers)
+	processor, err := processwiring.New(environment(ProcessFunction), handlers)
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ package local
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"fmt"
 	"log/slog"
 	"net"
@@ -69,6 +70,10 @@ type Stack struct {
 
 	functions atomic.Pointer[functions]
 	standIns  *standIns
+	// seeded holds the starting value that each secret was last given.
+	seeded map[string]string
+	// layerName differs between runs, so that an open console does not take a new run's layer for the one that it has.
+	layerName string
 	options   Options
 	template  template
 	transport *http.Transport
@@ -85,7 +90,10 @@ func Start(ctx context.Context, options Options) (*Stack, error) {
 	if options.Now == nil {
 		options.Now = boot.WallClock
 	}
-	s := &Stack{options: options, transport: newTransport(), ready: make(chan struct{})}
+	s := &Stack{
+		options: options, transport: newTransport(), ready: make(chan struct{}),
+		seeded: map[string]string{}, layerName: rand.Text(),
+	}
 	err := s.start(ctx)
 	close(s.ready)
 	if err != nil {
@@ -104,7 +112,7 @@ func (s *Stack) start(ctx context.Context) (err error) {
 	if err := s.startAWS(ctx); err != nil {
 		return err
 	}
-	if err := s.Deploy(ctx, o.Config, o.Sandbox); err != nil {
+	if err := s.Deploy(ctx, o.Config, o.Sandbox, o.Handlers); err != nil {
 		return err
 	}
 
@@ -205,7 +213,7 @@ func (s *Stack) Outputs() map[string]string {
 		"HooksUrl": s.HooksURL, "Config": s.options.ConfigFile, "Table": names.Table, "QueueUrl": names.QueueURL,
 		"DeadLetterQueueUrl": names.DeadLetterURL, "Bucket": names.Bucket, "SecretPrefix": names.SecretPrefix,
 		"ProcessConcurrency": strconv.Itoa(s.template.Parameters.Concurrency.Default), "Release": release.Version,
-		"ConfigLayer": fmt.Sprintf("arn:aws:lambda:us-east-1:000000000000:layer:%s:%d", names.Table, s.Config().Layer),
+		"ConfigLayer": fmt.Sprintf("arn:aws:lambda:us-east-1:000000000000:layer:%s:%d", s.layerName, s.Config().Layer),
 	}
 }
 

@@ -52,6 +52,7 @@ The address that it prints holds a random token, so keep it to yourself.`,
 // followDeploys passes on a new operator after each deploy, until the context ends.
 // A console stays open for days, and must not change events by a configuration that is gone.
 func (a *app) followDeploys(ctx context.Context, t *target, use func(*operator.Operator)) {
+	warnedOf := ""
 	for sleep(ctx, deployPollEvery) {
 		// The pages show a stack that cannot be reached.
 		described, err := t.location.describe(ctx)
@@ -59,12 +60,14 @@ func (a *app) followDeploys(ctx context.Context, t *target, use func(*operator.O
 			continue
 		}
 		deployed, err := a.open(ctx, t.location, described)
-		if err != nil {
+		switch {
+		case err == nil:
+			t = deployed
+			use(t.Operator)
+		case warnedOf != described.outputs["ConfigLayer"]:
+			warnedOf = described.outputs["ConfigLayer"]
 			a.say("warning: the console still has the configuration of an earlier deploy: %s", printable(advise(err).Error()))
-			continue
 		}
-		t = deployed
-		use(t.Operator)
 	}
 }
 

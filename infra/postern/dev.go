@@ -20,7 +20,6 @@ import (
 	"postern/infra/operator"
 	"postern/shared/check"
 	"postern/shared/config"
-	"postern/shared/handlers"
 	"postern/shared/receive"
 	"postern/shared/telemetry"
 )
@@ -77,7 +76,6 @@ func (a *app) dev(ctx context.Context, flags local.Options, consoleAddress strin
 	}
 	refusals := &console.Refusals{}
 	flags.AWS = a.target.aws
-	flags.Handlers = handlers.All()
 	flags.Log = a.devLog()
 	flags.LogTargets = true
 	flags.Refused = a.explainRefusals(refusals)
@@ -110,7 +108,7 @@ func (a *app) dev(ctx context.Context, flags local.Options, consoleAddress strin
 		if err != nil {
 			return err
 		}
-		if err := stack.Deploy(ctx, options.Config, options.Sandbox); err != nil {
+		if err := stack.Deploy(ctx, options.Config, options.Sandbox, options.Handlers); err != nil {
 			return err
 		}
 		c.SetOperator(operator.New(options.Config, stack.Cloud, time.Now))
@@ -131,9 +129,13 @@ func withConfig(options local.Options, files config.Files) (_ local.Options, err
 	}
 	options.Sandbox.Real = slices.Concat(options.Sandbox.Real, apisWithSecrets(options))
 	if emulatesAWSForHandlers(options) {
-		err = pointAWSClientsAt(options.AWS)
+		if err := pointAWSClientsAt(options.AWS); err != nil {
+			return options, err
+		}
 	}
-	return options, err
+	// This comes last, since a handler may make its AWS client here.
+	options.Handlers = team.handlers()
+	return options, nil
 }
 
 func (a *app) explainRefusals(refusals *console.Refusals) func(context.Context, *local.Stack, receive.Request) {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"net/http"
 	"os"
@@ -14,6 +15,7 @@ import (
 	"time"
 
 	"postern/infra/local/localtest"
+	"postern/shared/event"
 )
 
 // productionConfig has every kind of call that a stack makes to other machines. Only "mine" is on this one.
@@ -222,4 +224,23 @@ destinations:
 	d.await("to=arn:aws:sqs:eu-west-1:111122223333:orders")
 	d.await("production: https://shop.example.com/in (emulated")
 	equal(t, "reloads", strings.Count(d.output().log, "Reloaded "), 1)
+}
+
+func TestDevEmulatesAWSBeforeItMakesHandlers(t *testing.T) {
+	if !inOwnProcess(t) {
+		return
+	}
+	t.Setenv("AWS_ACCESS_KEY_ID", "the-developers-own")
+	keys := make(chan string, 2)
+	fixtures := team.handlers
+	team.handlers = func() map[string]event.Handler {
+		keys <- os.Getenv("AWS_ACCESS_KEY_ID")
+		return fixtures()
+	}
+	const yaml = "{sources: {pay: {provider: hmac-sha256, routes: [{to: app}]}}, destinations: {app: %s}}"
+	d := startDev(t, fmt.Sprintf(yaml, "{eventbridge: {bus: default}}"))
+	<-keys
+	write(t, d.file, fmt.Sprintf(yaml, "{handler: ledger}"))
+	d.await("Reloaded ")
+	equal(t, "the key that a new handler's client gets", <-keys, "local")
 }

@@ -64,11 +64,13 @@ func TestInitWritesAProjectThatCommandsWorkIn(t *testing.T) {
 		if zip, isCode := strings.CutPrefix(line, "      CodeUri: "); isCode {
 			zips = append(zips, zip)
 		} else {
-			equal(t, "a line", line, theirs[i])
+			equal(t, "a line", strings.TrimSuffix(line, fmt.Sprintf("+%.6x", sha256.Sum256([]byte("check")))), theirs[i])
 		}
 	}
 	equal(t, "the zips that the template names", strings.Join(slices.Sorted(slices.Values(zips)), " "), zipsIn("."))
 	equal(t, "receive's code", read(t, regexp.MustCompile(`(?s)ReceiveFunction:.*?CodeUri: (\S+)`).FindStringSubmatch(read(t, "template.yaml"))[1]), "receive")
+
+	equal(t, "lines that name the build", strings.Count(read(t, "template.yaml"), "Release: "+release.Version+"+"), 1)
 
 	t.Chdir("events")
 	call(t, "", "check").want(0, "infra/config/default.yaml is valid", "infra/config/staging.yaml is valid").lacks("warning")
@@ -120,6 +122,8 @@ func TestInitChangesNothingIfThatWouldLoseWork(t *testing.T) {
 	asRelease(t)
 	write(t, "other/template.yaml", "another application's")
 	call(t, "", "init", "other").want(1, "nothing was written", "template.yaml")
+	write(t, "other/samconfig.toml", "another application's")
+	call(t, "", "init", "other").want(1, "another application's samconfig.toml")
 	equal(t, "zips in another application", zipsIn("other"), "")
 
 	call(t, "", "init", ".").want(0)

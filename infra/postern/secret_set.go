@@ -16,6 +16,8 @@ import (
 
 	"postern/shared/config"
 	"postern/shared/destination"
+	"postern/shared/preset"
+	"postern/shared/provider"
 	"postern/shared/secrets"
 	"postern/shared/strictyaml"
 	"postern/shared/upstream"
@@ -62,7 +64,7 @@ func (a *app) setSecret(ctx context.Context, name string, revoke bool) error {
 	if isForHandler(t.Config, name) {
 		a.say(handlerSecretNote, t.Config.Path, name)
 	} else if !destination.UsesSecret(t.Config, name) {
-		a.say("warning: nothing in %s uses secret %s; %s", t.Config.Path, name, strictyaml.Suggest(name, destination.SecretNames(t.Config)))
+		a.say("warning: nothing in %s uses secret %s, so its value is not checked; %s", t.Config.Path, name, strictyaml.Suggest(name, destination.SecretNames(t.Config)))
 	}
 	value, err := a.readSecret(ctx, name)
 	if err != nil {
@@ -75,7 +77,7 @@ func (a *app) storeSecret(ctx context.Context, t *target, name, value string, re
 	if err := checkSecret(t.Config, name, value); err != nil {
 		return err
 	}
-	if !a.target.local && isDevelopmentKey(t.Config, name, value) {
+	if !a.target.local && isDevelopmentKey(t.Config, value) {
 		return errors.New("that is the development key, for which anyone can sign; give the provider's own")
 	}
 	// Writing the same value again would push out the previous one, which a rotation still needs.
@@ -147,9 +149,20 @@ func readHidden(fd int) ([]byte, error) {
 }
 
 // isDevelopmentKey reports whether anyone could sign for the value, since it is the public key of `postern dev`.
-func isDevelopmentKey(cfg *config.Config, name, value string) bool {
-	source := cfg.Sources[strings.TrimPrefix(name, secrets.Signing(""))]
-	return source != nil && source.Provider.Scheme().HasPublicKey() && value == strings.TrimSpace(source.Provider.DevelopmentSecret())
+// The presets count too, since a secret may be set before its source is deployed.
+func isDevelopmentKey(cfg *config.Config, value string) bool {
+	var providers []*provider.Provider
+	for _, source := range cfg.Sources {
+		providers = append(providers, source.Provider)
+	}
+	for _, name := range preset.Names() {
+		if p, err := preset.Provider(name, provider.Definition{}); err == nil {
+			providers = append(providers, p)
+		}
+	}
+	return slices.ContainsFunc(providers, func(p *provider.Provider) bool {
+		return p.Scheme().HasPublicKey() && value == strings.TrimSpace(p.DevelopmentSecret())
+	})
 }
 
 // decodeText drops a byte-order mark, and converts the UTF-16 that Windows tools save.

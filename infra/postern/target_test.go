@@ -17,6 +17,8 @@ import (
 
 	"postern/infra/local/localtest"
 	"postern/infra/operator"
+	"postern/shared/preset"
+	"postern/shared/provider"
 	"postern/shared/record"
 )
 
@@ -182,4 +184,14 @@ func TestAnOpenConsoleFollowsADeploy(t *testing.T) {
 		stop()
 	})
 	equal(t, "the console's sources", got, "[orders] in layer 2")
+}
+
+func TestTheDevelopmentKeyIsRefusedBeforeItsSourceIsDeployed(t *testing.T) {
+	deployed(t, localtest.Start(t, localtest.Config))
+	signIn(t)
+	discord, err := preset.Provider("discord", provider.Definition{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	call(t, discord.DevelopmentSecret(), "secret", "set", "signing/chat", "--stack", "postern-staging").want(1, "not checked", "that is the development key")
 }

@@ -17,7 +17,7 @@ import (
 	"postern/shared/strictyaml"
 )
 
-// Path is where a checkout has the file.
+// Path is where a project has the file.
 func Path(root string) string { return filepath.Join(root, "samconfig.toml") }
 
 // Settings is what samconfig.toml says of where a stack is.
@@ -27,13 +27,7 @@ type Settings struct {
 	Profile string `json:"profile"`
 }
 
-type section struct {
-	Parameters struct {
-		Settings
-		// Overrides may be a string or a list.
-		Overrides json.RawMessage `json:"parameter_overrides"`
-	}
-}
+type section struct{ Parameters Settings }
 
 // environment follows SAM: the deploy section beats the global one, and an environment inherits from no other.
 type environment struct{ Global, Deploy section }

@@ -117,7 +117,7 @@ func (w *world) post(r *request, answered func(status int)) {
 	w.invoke(receiveTimeout, func(ctx context.Context, in *invocation) {
 		a := access{invocation: in, w: w, request: r}
 		receiver := receive.Receiver{
-			Admitter: receive.Admitter{Records: a.store(), Queue: queue{&a, &w.work}, Lines: a.lines(), Now: in.now},
+			Admitter: receive.Admitter{Records: a.store(), Queue: queue{&a, &w.work}, Lines: a.lines(), Layer: w.config.Layer, Now: in.now},
 			Config:   w.config, Secrets: fixedSecrets{}, Log: quiet,
 		}
 		w.tamperWith(&receiver.Admitter, a)

@@ -35,6 +35,31 @@ func TestAWorkerFromBeforeADeployPassesNoNewEventOver(t *testing.T) {
 	}
 }
 
+func TestAWorkerFromBeforeADeployFollowsNoLineToANewEvent(t *testing.T) {
+	const ordered = `{sources: {pay: {provider: hmac-sha256, routes: [{to: shop, order: {key: text.one}}%s]}},
+  destinations: {shop: {handler: shop}, books: {handler: books}}}`
+	for _, takes := range []time.Duration{50 * time.Millisecond, 150 * time.Millisecond} {
+		for _, rate := range []int{5, 10} {
+			for offset := time.Millisecond; offset < time.Second; offset += 123 * time.Millisecond {
+				var deployedAt time.Time
+				w, _ := unaudited(t, fmt.Sprintf(ordered, ""), time.Minute, func(w *world) {
+					w.behave = func(*delivery) response { return acceptedIn(takes) }
+					w.perSecond(rate, 12*time.Second, func() { w.pay() })
+					w.after(10*time.Second+offset, func() {
+						deployedAt = time.Now()
+						w.deploy(parse(fmt.Sprintf(ordered, ", {to: books}")))
+					})
+				})
+				for _, r := range w.rows {
+					if r.item.ReceivedAt.After(deployedAt) && r.record.Lacks("books") {
+						t.Fatalf("%s was routed by the old configuration (%s, %d a second, offset %s)", r.id, takes, rate, offset)
+					}
+				}
+			}
+		}
+	}
+}
+
 func TestEventsOfADeployThatWasRolledBackAreStillDelivered(t *testing.T) {
 	var starts waits
 	w, _ := unaudited(t, oneShop, time.Minute, func(w *world) {

@@ -75,11 +75,11 @@ func (c Checker) judge(ctx context.Context, d deploy) error {
 	if err != nil {
 		return err
 	}
-	if err := refuseDefaultBySlip(d.stack, d.config, folder.Names()); err != nil {
-		return err
-	}
 	files, err := folder.Gather(d.config)
 	if err != nil {
+		return err
+	}
+	if err := refuseDefaultBySlip(d.stack, d.config, namesBeside(files, folder)); err != nil {
 		return err
 	}
 	cfg, err := check.Validate(files, c.Handlers())

@@ -2,6 +2,7 @@ package deploycheck
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -14,22 +15,29 @@ const mainStack = "postern"
 const slipAdvice = "Note that `sam deploy --parameter-overrides` replaces all of parameter_overrides in samconfig.toml"
 
 // refuseDefaultBySlip keeps a stack such as staging from delivering to the destinations of default.yaml.
-// Chosen is the stack parameter Config, and names are the files that it could name.
-func refuseDefaultBySlip(stack, chosen string, names []string) error {
-	if chosen != "" && chosen != config.DefaultName {
+// Chosen is the stack parameter Config, and others are the files that the stack might have been meant to run.
+func refuseDefaultBySlip(stack, chosen string, others []string) error {
+	runsDefault := chosen == "" || chosen == config.DefaultName
+	if !runsDefault || stack == mainStack {
 		return nil
 	}
-	others := slices.DeleteFunc(names, func(name string) bool { return name == config.DefaultName })
 	for _, name := range others {
-		if stack != mainStack && isNamedAfter(stack, name) {
+		if isNamedAfter(stack, name) {
 			return fmt.Errorf("stack %s would run default.yaml, though it is named after %[2]s.yaml; deploy it with Config=%[2]s. %s", stack, name, slipAdvice)
 		}
 	}
-	if chosen == "" && stack != mainStack && len(others) > 0 {
+	if chosen == "" && len(others) > 0 {
 		return fmt.Errorf("stack %s must say which file it runs; deploy it with Config=default or Config=%s. %s",
 			stack, strings.Join(others, " or Config="), slipAdvice)
 	}
 	return nil
+}
+
+// namesBeside lists the folder's files that are no part of a configuration.
+func namesBeside(files config.Files, folder config.Folder) []string {
+	return slices.DeleteFunc(folder.Names(), func(name string) bool {
+		return slices.ContainsFunc(files, func(f config.File) bool { return path.Base(f.Path) == name+".yaml" })
+	})
 }
 
 // isNamedAfter reports whether the file's name is among the words of the stack's.

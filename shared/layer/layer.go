@@ -21,6 +21,8 @@ import (
 const (
 	maxSize         = 16 << 20
 	downloadTimeout = 30 * time.Second
+	maxTries        = 3
+	retryWait       = 200 * time.Millisecond
 )
 
 // Download gives the files of the layer version with that ARN.
@@ -34,7 +36,7 @@ func Download(ctx context.Context, cfg aws.Config, arn string) (config.Folder, e
 	if version.Content.CodeSize > maxSize {
 		return config.Folder{}, fmt.Errorf("layer %s is over the limit of %d MiB; keep only configuration in infra/config", arn, maxSize>>20)
 	}
-	content, err := get(ctx, aws.ToString(version.Content.Location))
+	content, err := getPatiently(ctx, aws.ToString(version.Content.Location))
 	if err != nil {
 		return config.Folder{}, fmt.Errorf("download layer %s: %w", arn, err)
 	}
@@ -43,6 +45,17 @@ func Download(ctx context.Context, cfg aws.Config, arn string) (config.Folder, e
 		return config.Folder{}, fmt.Errorf("open layer %s: %w", arn, err)
 	}
 	return config.Folder{Files: files, Place: "the stack's layer"}, nil
+}
+
+// getPatiently tries again, since one failure during a rollback would leave the stack unable to update.
+func getPatiently(ctx context.Context, signedURL string) ([]byte, error) {
+	for try := 1; ; try++ {
+		content, err := get(ctx, signedURL)
+		if err == nil || try == maxTries {
+			return content, err
+		}
+		time.Sleep(retryWait)
+	}
 }
 
 func get(ctx context.Context, signedURL string) ([]byte, error) {

@@ -43,7 +43,7 @@ type Poller struct {
 
 // New returns a poller on the client's clock.
 func New(cfg *config.Config, records *store.Store, queue receive.Queue, api *upstream.Client, log telemetry.Log) *Poller {
-	admitter := receive.Admitter{Records: records, Queue: queue, Lines: order.New(records, api.Now), Now: api.Now}
+	admitter := receive.Admitter{Records: records, Queue: queue, Lines: order.New(records, api.Now), Layer: cfg.Layer, Now: api.Now}
 	return &Poller{config: cfg, records: records, admitter: admitter, api: api, log: log, now: api.Now}
 }
 

@@ -23,8 +23,6 @@ const (
 	HideFor = 90 * time.Second
 	// maxHandBack is the longest wait of a message that is handed back.
 	maxHandBack = 16 * time.Second
-	// deployLag allows for Lambda to start old workers for a moment after a deploy has updated process.
-	deployLag = 30 * time.Second
 	// sameRecordStagger keeps the messages of one record in one batch from racing for its item.
 	sameRecordStagger = 40 * time.Millisecond
 )
@@ -108,13 +106,6 @@ func (w *worker) handle(ctx context.Context, message record.Message, cameBack bo
 		return j.handBack(ctx)
 	}
 	return err
-}
-
-// isOutdatedFor reports whether a message comes from a later deploy than the worker, whose routes could pass the event over.
-// An old message does not count: its deploy was rolled back, so no later worker would come for it.
-func (w *worker) isOutdatedFor(origin record.Origin) bool {
-	isLater := w.Config.Layer != 0 && origin.Layer > w.Config.Layer
-	return isLater && origin.At.After(w.started.Add(-deployLag))
 }
 
 // handBack has any worker try the job again, after a wait that doubles. A new message starts its count of receives afresh.

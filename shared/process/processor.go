@@ -4,7 +4,7 @@
 //
 // An invocation is a worker. It starts a job for each message of its batch, and while any job runs it takes further
 // messages from the queue itself. So a slow delivery holds a goroutine and nothing else. See worker.go.
-// A worker that takes a message from a later deploy hands that back, and winds down.
+// A worker that takes a message from a later deploy hands that back, and winds down. See outdated.go.
 //
 // # A job
 //

@@ -3,7 +3,6 @@ package process
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"postern/shared/record"
@@ -57,17 +56,6 @@ func (j *job) route(ctx context.Context, r *record.Record) (reasons, error) {
 		}
 	}
 	return givenUp, nil
-}
-
-// mayBeOutdatedAbout reports whether the event is newer than the worker, and has a source or destination that the worker lacks.
-// A dispatcher can come to such an event with no message to warn it.
-func (w *worker) mayBeOutdatedAbout(r *record.Record) bool {
-	isUnknown := func(d record.Delivery) bool {
-		_, configured := w.Config.Destinations[d.Destination]
-		return d.Open() && !configured
-	}
-	lacksName := w.Config.Sources[r.Source] == nil || slices.ContainsFunc(r.Outstanding.Deliveries, isUnknown)
-	return lacksName && r.OpenedAt().After(w.started)
 }
 
 // failBeforeLease deals with an error in routing or admitting. Such an error spends no retry,

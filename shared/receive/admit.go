@@ -39,7 +39,9 @@ type Admitter struct {
 	Records Records
 	Queue   Queue
 	Lines   *order.Lines
-	Now     func() time.Time
+	// Layer is the version of the configuration's layer, which each new record notes.
+	Layer int
+	Now   func() time.Time
 }
 
 // Admission is what became of an event.
@@ -65,6 +67,7 @@ type arrival struct {
 	provider.Event
 	source  *config.Source
 	payload record.Payload
+	layer   int
 	// claim is what the request says it is, and first what its signed bytes first came as.
 	claim, first store.Binding
 	// fingerprint is hashed once at most.
@@ -73,6 +76,7 @@ type arrival struct {
 
 func (in arrival) newRecord(id string, now time.Time) *record.Record {
 	r := record.New(in.source.Name, id, in.Type, now)
+	r.Layer = in.layer
 	r.KeepTrace(in.payload)
 	if in.source.DropsBodies() {
 		r.Likeness = record.Likeness{Fingerprint: in.fingerprint(), Distinction: in.claim.Distinction}
@@ -97,7 +101,7 @@ func (a Admitter) keep(ctx context.Context, source *config.Source, e provider.Ev
 		request.Method = cmp.Or(request.Method, http.MethodPost)
 	}
 	in := arrival{
-		Event: e, source: source, payload: request,
+		Event: e, source: source, payload: request, layer: a.Layer,
 		claim:       store.Binding{ID: record.StoredID(e.ID), Distinction: e.Distinction(config.StoredRequest(request))},
 		fingerprint: sync.OnceValue(func() string { return e.Fingerprint(config.StoredRequest(request)) }),
 	}

@@ -86,6 +86,9 @@ type Record struct {
 	// SendersTrace is the request's traceparent, if it had a valid one.
 	SendersTrace string `json:"traceparent,omitempty"`
 
+	// Layer is the version of the configuration's layer under which the event was received, or zero.
+	Layer int `json:"layer,omitzero"`
+
 	// ReplayedAt is when an operator last replayed the event, or zero if none has.
 	ReplayedAt time.Time `json:"replayed,omitzero"`
 	// ReopenedAt is when it was last redriven or replayed, or zero.

@@ -15,7 +15,7 @@ import (
 func New(ctx context.Context, env boot.Environment) *receive.Receiver {
 	records := env.Records()
 	return &receive.Receiver{
-		Admitter:  receive.Admitter{Records: records, Queue: env.Queue(), Lines: order.New(records, env.Now), Now: env.Now},
+		Admitter:  receive.Admitter{Records: records, Queue: env.Queue(), Lines: order.New(records, env.Now), Layer: env.Config.Layer, Now: env.Now},
 		Config:    env.Config,
 		Secrets:   env.Stack.Warm(ctx, receive.SigningSecrets(env.Config), env.Now),
 		Keys:      &keys.Ring{Transport: httpclient.NewTransport(), Now: env.Now},

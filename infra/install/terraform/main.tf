@@ -16,5 +16,6 @@ resource "aws_cloudformation_stack" "postern" {
   parameters = merge(var.parameters, {
     Config          = "default"
     DestinationArns = join(",", local.destination_arns)
+    TemplateVersion = aws_s3_object.template.version_id
   })
 }

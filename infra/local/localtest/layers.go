@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"postern/infra/expect"
@@ -21,9 +22,10 @@ type Layers struct {
 	// Mux takes further calls of Lambda's API.
 	Mux *http.ServeMux
 
-	t    *testing.T
-	mu   sync.Mutex
-	zips [][]byte
+	t        *testing.T
+	failures atomic.Int64
+	mu       sync.Mutex
+	zips     [][]byte
 }
 
 // NewLayers starts a server with no layer.
@@ -31,6 +33,10 @@ func NewLayers(t *testing.T) *Layers {
 	l := &Layers{t: t, Mux: http.NewServeMux()}
 	l.Mux.HandleFunc("GET /2018-10-31/layers", l.describe)
 	l.Mux.HandleFunc("GET /content/{version}", func(w http.ResponseWriter, r *http.Request) {
+		if l.failures.Add(-1) >= 0 {
+			w.WriteHeader(http.StatusServiceUnavailable)
+			return
+		}
 		version, _ := strconv.Atoi(r.PathValue("version"))
 		_, _ = w.Write(l.zip(version))
 	})
@@ -51,6 +57,9 @@ func (l *Layers) Publish(folder fs.FS) string {
 	l.zips = append(l.zips, content.Bytes())
 	return fmt.Sprint("arn:aws:lambda:us-east-1:111122223333:layer:postern:", len(l.zips))
 }
+
+// FailDownloads has the bucket refuse the next few downloads.
+func (l *Layers) FailDownloads(count int64) { l.failures.Store(count) }
 
 func (l *Layers) zip(version int) []byte {
 	l.mu.Lock()
