@@ -18,8 +18,6 @@ data "archive_file" "config" {
   type = "zip"
   # The name follows the content, so that two stacks that share this folder cannot get each other's.
   output_path = "${path.module}/functions/config.${sha256(var.config)}.zip"
-  # Lambda runs as a user who does not own the layer's files.
-  output_file_mode = "0644"
   source {
     filename = "default.yaml"
     content  = var.config
