@@ -5,7 +5,6 @@
 package install
 
 import (
-	"embed"
 	"fmt"
 	"io/fs"
 	"os"
@@ -17,9 +16,6 @@ import (
 	"postern/shared/release"
 	"postern/shared/text"
 )
-
-//go:embed all:starter terraform
-var sources embed.FS
 
 // Options say what Write makes.
 type Options struct {
@@ -36,9 +32,6 @@ type Result struct {
 	// Kept lists Postern's files that stay as the team changed them.
 	Kept []string
 }
-
-// files holds contents by their path, which has forward slashes.
-type files map[string][]byte
 
 // Write makes or upgrades the folder, from a release's bundle. If it refuses, it has changed no file.
 func Write(dir string, bundle fs.FS, options Options) (Result, error) {
@@ -107,7 +100,7 @@ func ownFiles(bundle fs.FS, options Options) (files, error) {
 	template := withBuild(text.Plain(built["template.yaml"]), built["functions/check.zip"])
 	var own files
 	if options.Terraform {
-		own, err = readAll(sub("terraform"), "*.tf")
+		own, err = readAll(embedded("terraform"), "*.tf")
 		own["template.yaml.tftpl"] = terraformTemplate(template)
 	} else {
 		own, err = readAll(bundle, "events/*", "infra/local/*")
@@ -153,7 +146,7 @@ func finishProject(root *os.Root) error {
 		if has(root, starter) {
 			continue
 		}
-		contents, err := readAll(sub("starter"), pattern)
+		contents, err := readAll(embedded("starter"), pattern)
 		if err != nil {
 			return err
 		}
@@ -162,45 +155,4 @@ func finishProject(root *os.Root) error {
 		}
 	}
 	return nil
-}
-
-func has(root *os.Root, name string) bool {
-	_, err := root.Lstat(name)
-	return err == nil
-}
-
-func sub(folder string) fs.FS {
-	embedded, _ := fs.Sub(sources, folder) // the names are well formed
-	return embedded
-}
-
-func readAll(from fs.FS, patterns ...string) (files, error) {
-	contents := files{}
-	for _, pattern := range patterns {
-		names, _ := fs.Glob(from, pattern) // the patterns are well formed
-		for _, name := range names {
-			content, err := fs.ReadFile(from, name)
-			if err != nil {
-				return contents, err
-			}
-			contents[name] = content
-		}
-	}
-	return contents, nil
-}
-
-func (f files) write(root *os.Root) error {
-	for name, content := range f {
-		if err := writeFile(root, name, content); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func writeFile(root *os.Root, name string, content []byte) error {
-	if err := root.MkdirAll(path.Dir(name), 0o755); err != nil {
-		return err
-	}
-	return root.WriteFile(name, content, 0o644)
 }

@@ -18,7 +18,7 @@ Parameters:
     Description: The version of this template's object in S3.
 `
 
-// These match the only lines of a checkout's template that say where its code and configuration come from.
+// These match the only lines in which a checkout's template differs from those that init writes.
 var (
 	buildMetadata = regexp.MustCompile(`(?m)^ +Metadata: \{BuildMethod: makefile.*\n`)
 	// functionCode runs from a function's logical id to its CodeUri.

@@ -44,7 +44,7 @@ func (a *app) changeMany(ctx context.Context, f changeFlags) error {
 
 func (a *app) confirmAndApply(ctx context.Context, t *target, f changeFlags, selected selection) (operator.Tally, error) {
 	if len(selected.keys) > 0 {
-		change := fmt.Sprintf("%s %s in %s%s", f.Action, text.Plural(len(selected.keys), "event"), t.label, f.naming(t, selected.recipients))
+		change := fmt.Sprintf("%s %s in %s%s", f.Action, text.Plural(len(selected.keys), "event"), t.label, f.naming(selected.recipients))
 		if f.yes {
 			a.say("About to %s.", change)
 		} else if err := a.confirm(ctx, change); err != nil {
@@ -71,7 +71,7 @@ func (a *app) dryRun(ctx context.Context, t *target, f changeFlags) error {
 		}
 	}, 0)
 	a.warnOfLostBodies(anyLosesBody)
-	a.say("Would %s %s in %s%s.", f.Action, text.Plural(count, "event"), t.label, f.naming(t, recipients))
+	a.say("Would %s %s in %s%s.", f.Action, text.Plural(count, "event"), t.label, f.naming(recipients))
 	return err
 }
 

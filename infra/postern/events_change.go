@@ -57,7 +57,7 @@ func (f changeFlags) checkTo(t *target) error {
 }
 
 // naming ends a sentence with the destinations that get something, for the actions that deliver.
-func (f changeFlags) naming(t *target, recipients operator.Recipients) string {
+func (f changeFlags) naming(recipients operator.Recipients) string {
 	if f.Action == operator.Discard || f.Action == operator.Erase {
 		return ""
 	}
@@ -117,7 +117,7 @@ func (a *app) changeOne(ctx context.Context, f changeFlags, source, id string) e
 	recipients.Add(planned)
 	a.warnOfLostBodies(planned.LosesBody)
 	if f.dryRun {
-		a.say("Would %s %s, which is %s, in %s%s.", f.Action, oneLine(id), before.State, t.label, f.naming(t, recipients))
+		a.say("Would %s %s, which is %s, in %s%s.", f.Action, oneLine(id), before.State, t.label, f.naming(recipients))
 		if a.json {
 			return printJSON(a, operator.Summarize(before))
 		}
@@ -138,7 +138,7 @@ func (a *app) changeOne(ctx context.Context, f changeFlags, source, id string) e
 		a.say("Erased %s, in %s.", oneLine(id), t.label)
 		err = a.nameConflicts(ctx, t, after)
 	} else {
-		a.say("%s was %s and is now %s, in %s%s.", oneLine(id), before.State, after.State, t.label, f.naming(t, recipients))
+		a.say("%s was %s and is now %s, in %s%s.", oneLine(id), before.State, after.State, t.label, f.naming(recipients))
 	}
 	if before.State == record.Dead {
 		err = t.ClearNotices(ctx, 10*time.Second)

@@ -140,7 +140,7 @@ func TestDiscardKeepsToTheStacksPolicyThoughYourFileIsBroken(t *testing.T) {
 
 func TestReplayRefusesADestinationThatIsNotDeployed(t *testing.T) {
 	planned := strings.Replace(localtest.Config, "to: shop", "to: [shop, books]", 1) + `  books: {http: {url: "$SHOP"}}`
-	eachWay(t, localtest.Config, planned, func(t *testing.T, s *localtest.Stack, do func(string) result) {
+	eachWay(t, localtest.Config, planned, func(_ *testing.T, s *localtest.Stack, do func(string) result) {
 		s.Send("pay", `{"id":"a"}`, http.StatusOK)
 		s.Drain()
 		do("events replay --since 1h --to books --yes").want(1, `the stack's test.yaml has no destination "books"`)

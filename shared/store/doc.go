@@ -15,4 +15,6 @@
 // A lane is waiting, dead, conflict, untyped, object, order or held/<destination>, then a slash and the first digit of a hash.
 // Those 16 shards keep a hot index partition from throttling the table. lane_at is the wake time in waiting, object and order,
 // the expiry in untyped, the Ticket in held, and the time of receipt in the others.
+//
+// The key "release" is taken: Postern 0.2.0 kept a note of its build there, which the stack's outputs have replaced.
 package store
