@@ -121,10 +121,15 @@ func (a *app) demo(ctx context.Context) error {
 		{"The subscription's service recovers", d.catchUp},
 		{"The shop's books are checked", d.audit},
 	})
-	if err == nil {
-		a.say("\nNext: %s dev", program())
+	if err != nil {
+		return err
 	}
-	return err
+	if _, inProject := team.project(); inProject {
+		a.say("\nNext: %s dev", program())
+	} else {
+		a.say("\nNext: postern init hooks")
+	}
+	return nil
 }
 
 // pay signs a payment as of some time ago.
