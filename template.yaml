@@ -285,7 +285,7 @@ Resources:
     Type: AWS::Serverless::LayerVersion
     Properties:
       LayerName: !Ref AWS::StackName
-      # With this, another release or another Config makes a new version too, by which a worker knows that it is outdated.
+      # A change of release or Config alters the description, and so makes a new version. By that a worker knows that it is outdated.
       Description: !Sub Postern 0.3.0, Config=${Config}
       ContentUri: infra/config
       RetentionPolicy: Delete

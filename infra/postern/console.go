@@ -54,9 +54,10 @@ The address that it prints holds a random token, so keep it to yourself.`,
 func (a *app) followDeploys(ctx context.Context, t *target, use func(*operator.Operator)) {
 	warnedOf := ""
 	for sleep(ctx, deployPollEvery) {
-		// The pages show a stack that cannot be reached.
 		described, err := t.location.describe(ctx)
-		if err != nil || described.outputs["ConfigLayer"] == t.outputs["ConfigLayer"] {
+		layer := described.outputs["ConfigLayer"]
+		// A stack that cannot be reached needs no warning here, since the console's pages report that.
+		if err != nil || layer == t.outputs["ConfigLayer"] {
 			continue
 		}
 		deployed, err := a.open(ctx, t.location, described)
@@ -64,8 +65,8 @@ func (a *app) followDeploys(ctx context.Context, t *target, use func(*operator.O
 		case err == nil:
 			t = deployed
 			use(t.Operator)
-		case warnedOf != described.outputs["ConfigLayer"]:
-			warnedOf = described.outputs["ConfigLayer"]
+		case warnedOf != layer:
+			warnedOf = layer
 			a.say("warning: the console still has the configuration of an earlier deploy: %s", printable(advise(err).Error()))
 		}
 	}

@@ -133,7 +133,7 @@ func withConfig(options local.Options, files config.Files) (_ local.Options, err
 			return options, err
 		}
 	}
-	// This comes last, since a handler may make its AWS client here.
+	// The handlers are made last, since one may make its AWS client at once.
 	options.Handlers = team.handlers()
 	return options, nil
 }
@@ -143,7 +143,7 @@ func (a *app) explainRefusals(refusals *console.Refusals) func(context.Context, 
 	var turn sync.Mutex
 	return func(ctx context.Context, stack *local.Stack, r receive.Request) {
 		source, configured := stack.Config().Sources[r.Source]
-		// A reload may just have removed it.
+		// A reload may just have removed the source.
 		if !configured {
 			return
 		}

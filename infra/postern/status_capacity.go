@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"postern/infra/operator"
@@ -10,7 +11,8 @@ import (
 
 // readQuota gives the zero Quota if that cannot be read. The rest of a status is worth having without it.
 func (a *app) readQuota(ctx context.Context, t *target) operator.Quota {
-	quota, err := t.ReadQuota(ctx, t.cloud.AWS, t.workers)
+	workers, _ := strconv.Atoi(t.outputs["ProcessConcurrency"]) // the parameter is a Number
+	quota, err := t.ReadQuota(ctx, t.cloud.AWS, workers)
 	if err != nil {
 		a.say("warning: the account's Lambda quota is not checked: %s", printable(advise(err).Error()))
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
-	"strconv"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -65,8 +64,6 @@ type target struct {
 	label    string
 	hooksURL string
 	cloud    *cloud.Stack
-	// workers is its parameter ProcessConcurrency.
-	workers int
 }
 
 // connect reaches the stack that the flags name.
@@ -118,8 +115,7 @@ func (a *app) open(ctx context.Context, at location, described description) (*ta
 			a.say("warning: the history will say %q, since STS did not say who you are: %s", operator.UnknownCaller, printable(advise(err).Error()))
 		})
 	}
-	workers, _ := strconv.Atoi(outputs["ProcessConcurrency"])
-	return &target{Operator: o, description: described, location: at, label: at.label(), hooksURL: outputs["HooksUrl"], cloud: stack, workers: workers}, nil
+	return &target{Operator: o, description: described, location: at, label: at.label(), hooksURL: outputs["HooksUrl"], cloud: stack}, nil
 }
 
 func readStackConfig(ctx context.Context, at location, outputs map[string]string) (*config.Config, error) {

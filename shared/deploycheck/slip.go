@@ -9,7 +9,7 @@ import (
 	"postern/shared/config"
 )
 
-// mainStack is the name that samconfig.toml starts with for the stack of default.yaml.
+// mainStack is production's name in the sample samconfig.toml, which sets no Config for that stack.
 const mainStack = "postern"
 
 const slipAdvice = "Note that `sam deploy --parameter-overrides` replaces all of parameter_overrides in samconfig.toml"

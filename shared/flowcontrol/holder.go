@@ -37,7 +37,7 @@ func (d *dispatcher) asHolder(ctx context.Context, apply claim, act func()) erro
 		return nil
 	}
 	// Most claims find another holder and change nothing. They are tried on a copy first, side by side.
-	doc, err := store.ReadDocument[lease](ctx, d.gate.records, d.backlog.leaseNote().Key)
+	doc, err := d.readLease(ctx)
 	if err != nil {
 		return err
 	}
@@ -94,13 +94,19 @@ func (l orderedLock) lock() {
 
 func (l orderedLock) unlock() { <-l }
 
+func (d *dispatcher) readLease(ctx context.Context) (*store.Document[lease], error) {
+	return store.ReadDocument[lease](ctx, d.gate.records, d.backlog.leaseNote().Key)
+}
+
 // updateLease stores what change makes of the lease, if change says so. It reads only if another has written the item.
 func (d *dispatcher) updateLease(ctx context.Context, change func(*lease) (save bool)) (saved bool, err error) {
-	err = store.Retry(func() (err error) {
+	err = store.Retry(func() error {
 		if d.doc == nil {
-			if d.doc, err = store.ReadDocument[lease](ctx, d.gate.records, d.backlog.leaseNote().Key); err != nil {
+			doc, err := d.readLease(ctx)
+			if err != nil {
 				return err
 			}
+			d.doc = doc
 		}
 		if !change(&d.doc.Value) {
 			return nil

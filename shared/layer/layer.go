@@ -5,17 +5,16 @@ import (
 	"archive/zip"
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/lambda"
 
 	"postern/shared/config"
+	"postern/shared/reason"
 )
 
 const (
@@ -61,23 +60,15 @@ func getPatiently(ctx context.Context, signedURL string) ([]byte, error) {
 func get(ctx context.Context, signedURL string) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, signedURL, nil)
 	if err != nil {
-		return nil, withoutURL(err)
+		return nil, reason.WithoutURL(err)
 	}
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
-		return nil, withoutURL(err)
+		return nil, reason.WithoutURL(err)
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
 		return nil, fmt.Errorf("S3 answered %d", response.StatusCode)
 	}
 	return io.ReadAll(response.Body)
-}
-
-// withoutURL keeps the signature in the URL out of logs.
-func withoutURL(err error) error {
-	if located, ok := errors.AsType[*url.Error](err); ok {
-		return located.Err
-	}
-	return err
 }

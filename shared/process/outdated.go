@@ -10,7 +10,7 @@ import (
 // deployLag allows for Lambda to start old workers for a moment after a deploy has updated process.
 const deployLag = 30 * time.Second
 
-// isOutdatedFor reports whether something comes from a later deploy than the worker, whose routes and URLs are then the wrong ones.
+// isOutdatedFor reports whether a message or an event comes from a later deploy than the worker, whose routes and URLs are then the wrong ones.
 // A later deploy from well before the worker started does not count: it was rolled back, so none of its workers will come.
 func (w *worker) isOutdatedFor(origin record.Origin) bool {
 	isLater := w.Config.Layer != 0 && origin.Layer > w.Config.Layer
