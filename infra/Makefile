@@ -32,20 +32,20 @@ build-CheckFunction: check
 	$(call build,check,$(ARTIFACTS_DIR))
 
 check:
-	$(run) ./infra/prebuild
+	$(run) ./infra/build/prebuild
 
 # An installed GoReleaser saves the minutes of compiling it: pass GORELEASER=goreleaser.
 # ONLY_LINUX_AMD64=true saves those of the other systems.
 GORELEASER := go run github.com/goreleaser/goreleaser/v2@v2.17.0
-VERSION = $(shell sed -n 's/^const Version = "\(.*\)".*/\1/p' shared/release/release.go)
-# The release's binary embeds BUNDLE. infra/goreleaser.yaml names DIST too.
-BUNDLE := infra/install/bundle
+VERSION = $(shell sed -n 's/^const Current = "\(.*\)".*/\1/p' shared/platform/version/version.go)
+# The release's binary embeds BUNDLE. infra/build/goreleaser.yaml names DIST too.
+BUNDLE := infra/project/install/bundle
 DIST := .release
 
 .PHONY: release bundle
 
 release: bundle
-	VERSION=$(VERSION) $(GORELEASER) release --config infra/goreleaser.yaml --snapshot --clean
+	VERSION=$(VERSION) $(GORELEASER) release --config infra/build/goreleaser.yaml --snapshot --clean
 	mkdir -p "$(OUT)"
 	cp $(DIST)/postern_$(VERSION)_* "$(OUT)"
 	cp $(DIST)/*_$$(go env GOHOSTOS)_$$(go env GOHOSTARCH)*/postern* "$(OUT)"

@@ -9,11 +9,11 @@ import (
 	"strings"
 	"time"
 
-	"postern/shared/cloud"
 	"postern/shared/config"
-	"postern/shared/sandbox"
+	"postern/shared/platform/cloud"
+	"postern/shared/platform/sandbox"
+	"postern/shared/platform/telemetry"
 	"postern/shared/store"
-	"postern/shared/telemetry"
 )
 
 // Environment is what a function is wired from, on Lambda and in the local stack alike.

@@ -8,7 +8,7 @@ import (
 
 	"postern/functions/boot"
 	"postern/functions/receive/wiring"
-	"postern/shared/cloud"
+	"postern/shared/platform/cloud"
 )
 
 func main() {

@@ -7,10 +7,10 @@ import (
 	"maps"
 
 	"postern/shared/config"
-	"postern/shared/destination"
+	"postern/shared/delivery/destination"
 	"postern/shared/event"
-	"postern/shared/sandbox"
-	"postern/shared/secrets"
+	"postern/shared/platform/sandbox"
+	"postern/shared/platform/secrets"
 )
 
 // Deploy gives the stack another configuration, and keeps its events. As on AWS, invocations under way finish with the old one.

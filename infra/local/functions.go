@@ -12,13 +12,13 @@ import (
 	processwiring "postern/functions/process/wiring"
 	receivewiring "postern/functions/receive/wiring"
 	sweepwiring "postern/functions/sweep/wiring"
-	"postern/shared/cloud"
 	"postern/shared/config"
 	"postern/shared/event"
+	"postern/shared/platform/cloud"
+	"postern/shared/platform/sandbox"
 	"postern/shared/poll"
 	"postern/shared/process"
 	"postern/shared/receive"
-	"postern/shared/sandbox"
 	"postern/shared/sweep"
 )
 

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"postern/infra/local/localtest"
+	"postern/infra/test/localtest"
 )
 
 func TestAWSAddressPassesOnlyPosternsCalls(t *testing.T) {

@@ -18,7 +18,7 @@ import (
 
 	"postern/shared/provider"
 	"postern/shared/receive"
-	"postern/shared/record"
+	"postern/shared/store/record"
 )
 
 // GatewayEvent is the request as API Gateway hands it to receive.

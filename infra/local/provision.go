@@ -12,7 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 	sqstypes "github.com/aws/aws-sdk-go-v2/service/sqs/types"
 
-	"postern/shared/cloud"
+	"postern/shared/platform/cloud"
 )
 
 // provision creates the template's table and queues, and a bucket.

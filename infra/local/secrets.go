@@ -5,11 +5,11 @@ import (
 	"slices"
 
 	"postern/shared/config"
-	"postern/shared/destination"
-	"postern/shared/oauth"
+	"postern/shared/delivery/destination"
+	"postern/shared/platform/secrets"
 	"postern/shared/provider"
-	"postern/shared/recipe"
-	"postern/shared/secrets"
+	"postern/shared/upstream/oauth"
+	"postern/shared/upstream/recipe"
 )
 
 var developmentAPISecrets = map[recipe.Auth]string{

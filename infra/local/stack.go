@@ -20,13 +20,13 @@ import (
 	"github.com/sivchari/kumo"
 
 	"postern/functions/boot"
-	"postern/shared/cloud"
 	"postern/shared/config"
 	"postern/shared/event"
+	"postern/shared/platform/cloud"
+	"postern/shared/platform/sandbox"
+	"postern/shared/platform/telemetry"
+	"postern/shared/platform/version"
 	"postern/shared/receive"
-	"postern/shared/release"
-	"postern/shared/sandbox"
-	"postern/shared/telemetry"
 )
 
 // DevName names the resources of `postern dev`, as sam-env.json expects.
@@ -212,7 +212,7 @@ func (s *Stack) Outputs() map[string]string {
 	return map[string]string{
 		"HooksUrl": s.HooksURL, "Config": s.options.ConfigFile, "Table": names.Table, "QueueUrl": names.QueueURL,
 		"DeadLetterQueueUrl": names.DeadLetterURL, "Bucket": names.Bucket, "SecretPrefix": names.SecretPrefix,
-		"ProcessConcurrency": strconv.Itoa(s.template.Parameters.Concurrency.Default), "Release": release.Version,
+		"ProcessConcurrency": strconv.Itoa(s.template.Parameters.Concurrency.Default), "Release": version.Current,
 		"ConfigLayer": fmt.Sprintf("arn:aws:lambda:us-east-1:000000000000:layer:%s:%d", s.layerName, s.Config().Layer),
 	}
 }

@@ -17,8 +17,8 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
-	"postern/shared/destination"
-	"postern/shared/telemetry"
+	"postern/shared/delivery/destination"
+	"postern/shared/platform/telemetry"
 )
 
 // standIns takes the place of the AWS destinations' targets. The emulator has their queues and buses.

@@ -9,7 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awsconfig "github.com/aws/aws-sdk-go-v2/config"
 
-	"postern/infra/samconfig"
+	"postern/infra/project/samconfig"
 )
 
 // awsConfig chooses the Region and credentials as the SAM CLI does. That is botocore's way, and not the Go SDK's.

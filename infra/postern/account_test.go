@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"postern/infra/local/localtest"
+	"postern/infra/test/localtest"
 )
 
 func TestRegionIsChosenAsSAMChoosesIt(t *testing.T) {

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"postern/shared/check"
+	"postern/shared/config/check"
 )
 
 func (a *app) checkCommand() *cobra.Command {

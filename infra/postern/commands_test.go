@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"postern/infra/local/localtest"
-	"postern/shared/record"
+	"postern/infra/test/localtest"
+	"postern/shared/store/record"
 )
 
 func TestSendAndShow(t *testing.T) {

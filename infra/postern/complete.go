@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"postern/shared/config"
-	"postern/shared/destination"
+	"postern/shared/delivery/destination"
 )
 
 // complete offers names from the configuration as a first argument. It calls nothing, so that a Tab is instant.

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"postern/infra/console"
-	"postern/infra/operator"
+	"postern/infra/postern/console"
+	"postern/infra/postern/operator"
 )
 
 // anyPort has the system pick a free port.

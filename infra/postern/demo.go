@@ -14,14 +14,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"postern/infra/local"
-	"postern/infra/operator"
-	"postern/infra/sender"
-	"postern/shared/destination"
+	"postern/infra/postern/operator"
+	"postern/infra/postern/sender"
+	"postern/shared/delivery/destination"
+	"postern/shared/platform/telemetry"
+	"postern/shared/platform/text"
 	"postern/shared/poll"
 	"postern/shared/provider"
-	"postern/shared/record"
-	"postern/shared/telemetry"
-	"postern/shared/text"
+	"postern/shared/store/record"
 )
 
 const demoConfig = `

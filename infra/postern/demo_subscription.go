@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"postern/shared/provider"
-	"postern/shared/record"
+	"postern/shared/store/record"
 )
 
 // members is the demo's service for subscriptions. It applies events as they come, so the last one decides.

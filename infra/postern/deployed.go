@@ -12,9 +12,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 
-	"postern/infra/samconfig"
+	"postern/infra/project/samconfig"
 	"postern/shared/config"
-	"postern/shared/layer"
+	"postern/shared/config/layer"
 )
 
 // deployedStack is a stack on AWS.

@@ -14,14 +14,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"postern/infra/console"
-	"postern/infra/doctor"
 	"postern/infra/local"
-	"postern/infra/operator"
-	"postern/shared/check"
+	"postern/infra/postern/console"
+	"postern/infra/postern/doctor"
+	"postern/infra/postern/operator"
 	"postern/shared/config"
+	"postern/shared/config/check"
+	"postern/shared/platform/telemetry"
 	"postern/shared/receive"
-	"postern/shared/telemetry"
 )
 
 func (a *app) devCommand() *cobra.Command {

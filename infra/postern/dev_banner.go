@@ -8,10 +8,10 @@ import (
 
 	"postern/infra/local"
 	"postern/shared/config"
-	"postern/shared/destination"
-	"postern/shared/sandbox"
-	"postern/shared/secrets"
-	"postern/shared/strictyaml"
+	"postern/shared/delivery/destination"
+	"postern/shared/platform/sandbox"
+	"postern/shared/platform/secrets"
+	"postern/shared/platform/strictyaml"
 )
 
 // greet prints where dev listens, its secrets, and everything that it calls or emulates.

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"postern/infra/local"
-	"postern/shared/destination"
-	"postern/shared/secrets"
-	"postern/shared/strictyaml"
+	"postern/shared/delivery/destination"
+	"postern/shared/platform/secrets"
+	"postern/shared/platform/strictyaml"
 )
 
 // checkRealNames refuses a name in --real that would change nothing.

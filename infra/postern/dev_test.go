@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"postern/infra/local/localtest"
+	"postern/infra/test/localtest"
 	"postern/shared/event"
 )
 

@@ -9,9 +9,9 @@ import (
 
 	"github.com/schollz/progressbar/v3"
 
-	"postern/infra/operator"
-	"postern/shared/record"
-	"postern/shared/text"
+	"postern/infra/postern/operator"
+	"postern/shared/platform/text"
+	"postern/shared/store/record"
 )
 
 func (a *app) changeMany(ctx context.Context, f changeFlags) error {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"postern/infra/operator"
-	"postern/shared/record"
+	"postern/infra/postern/operator"
+	"postern/shared/store/record"
 )
 
 func (a *app) dlqRedriveCommand() *cobra.Command {

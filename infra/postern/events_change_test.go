@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"postern/infra/local/localtest"
-	"postern/shared/record"
+	"postern/infra/test/localtest"
 	"postern/shared/store"
+	"postern/shared/store/record"
 )
 
 func TestShowAndSettleAConflict(t *testing.T) {

@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"postern/infra/operator"
-	"postern/shared/record"
+	"postern/infra/postern/operator"
+	"postern/shared/platform/text"
 	"postern/shared/store"
-	"postern/shared/text"
+	"postern/shared/store/record"
 )
 
 // maxNamed is how many events a warning names before it only counts the rest.

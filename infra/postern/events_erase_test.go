@@ -10,10 +10,10 @@ import (
 	"testing"
 	"time"
 
-	"postern/infra/local/localtest"
-	"postern/infra/operator"
-	"postern/shared/record"
+	"postern/infra/postern/operator"
+	"postern/infra/test/localtest"
 	"postern/shared/store"
+	"postern/shared/store/record"
 )
 
 // erasedIDs lists the erased events, oldest first.

@@ -12,8 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"postern/infra/operator"
-	"postern/shared/text"
+	"postern/infra/postern/operator"
+	"postern/shared/platform/text"
 )
 
 func (a *app) eventsExportCommand() *cobra.Command {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"postern/infra/operator"
-	"postern/shared/record"
+	"postern/infra/postern/operator"
+	"postern/shared/store/record"
 )
 
 // rowsPerFlush lets a long list start printing early, at the price of columns that may shift.

@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"postern/infra/operator"
-	"postern/shared/record"
-	"postern/shared/text"
+	"postern/infra/postern/operator"
+	"postern/shared/platform/text"
+	"postern/shared/store/record"
 )
 
 // maxShownBody is the largest body that is printed without --body.

@@ -9,10 +9,10 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"postern/infra/local/localtest"
-	"postern/infra/operator"
-	"postern/shared/field"
-	"postern/shared/record"
+	"postern/infra/postern/operator"
+	"postern/infra/test/localtest"
+	"postern/shared/provider/field"
+	"postern/shared/store/record"
 )
 
 func deflated(t *testing.T, text string) string {

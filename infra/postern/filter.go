@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"postern/infra/operator"
+	"postern/infra/postern/operator"
 	"postern/shared/config"
-	"postern/shared/record"
-	"postern/shared/text"
+	"postern/shared/platform/text"
+	"postern/shared/store/record"
 )
 
 func (a *app) addFilterFlags(cmd *cobra.Command, f *operator.Filter) {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"postern/infra/operator"
+	"postern/infra/postern/operator"
 )
 
 // addSpanFlags adds the flags that bound the time of receipt.

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"postern/infra/local/localtest"
-	"postern/shared/record"
+	"postern/infra/test/localtest"
+	"postern/shared/store/record"
 )
 
 func TestTheEndOfARange(t *testing.T) {

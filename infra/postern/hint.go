@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"strings"
 
-	"postern/infra/operator"
+	"postern/infra/postern/operator"
 )
 
 // plainWord is text that no shell reads anything into.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"postern/infra/operator"
-	"postern/shared/record"
+	"postern/infra/postern/operator"
+	"postern/shared/store/record"
 )
 
 func addReasonFlag(cmd *cobra.Command, reason *string) {

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"postern/infra/install"
-	"postern/shared/release"
+	"postern/infra/project/install"
+	"postern/shared/platform/version"
 )
 
 // bundle is a variable so that tests, which are no release, can supply one.
@@ -48,14 +48,14 @@ func (a *app) install(dir string, options install.Options) error {
 		a.say("Kept your changes to %s.", name)
 	}
 	switch {
-	case result.Previous == release.Version:
-		a.say("%s is at Postern %s, with its functions in place.", oneLine(dir), release.Version)
+	case result.Previous == version.Current:
+		a.say("%s is at Postern %s, with its functions in place.", oneLine(dir), version.Current)
 	case result.Previous != "":
-		a.say("Moved %s from Postern %s to %s. Follow docs/upgrading.md of the release, and then deploy.", oneLine(dir), oneLine(result.Previous), release.Version)
+		a.say("Moved %s from Postern %s to %s. Follow docs/upgrading.md of the release, and then deploy.", oneLine(dir), oneLine(result.Previous), version.Current)
 	case options.Terraform:
-		a.say(newModuleAdvice, release.Version, moduleSource(dir))
+		a.say(newModuleAdvice, version.Current, moduleSource(dir))
 	default:
-		a.say(newProjectAdvice, release.Version, oneLine(dir))
+		a.say(newProjectAdvice, version.Current, oneLine(dir))
 	}
 	return nil
 }

@@ -14,7 +14,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"postern/shared/release"
+	"postern/shared/platform/version"
 )
 
 var functionNames = []string{"check", "poll", "process", "receive", "sweep"}
@@ -70,7 +70,7 @@ func TestInitWritesAProjectThatCommandsWorkIn(t *testing.T) {
 	equal(t, "the zips that the template names", strings.Join(slices.Sorted(slices.Values(zips)), " "), zipsIn("."))
 	equal(t, "receive's code", read(t, regexp.MustCompile(`(?s)ReceiveFunction:.*?CodeUri: (\S+)`).FindStringSubmatch(read(t, "template.yaml"))[1]), "receive")
 
-	equal(t, "lines that name the build", strings.Count(read(t, "template.yaml"), "Release: "+release.Version+"+"), 1)
+	equal(t, "lines that name the build", strings.Count(read(t, "template.yaml"), "Release: "+version.Current+"+"), 1)
 
 	t.Chdir("events")
 	call(t, "", "check").want(0, "infra/config/default.yaml is valid", "infra/config/staging.yaml is valid").lacks("warning")
@@ -104,8 +104,8 @@ func TestInitUpgradesWhatIsPosternsAndKeepsWhatIsTheTeams(t *testing.T) {
 		t.Fatal(err)
 	}
 
-	call(t, "", "init", ".").want(0, "from Postern 0.2.9 to "+release.Version, "Kept your changes to infra/local/sam-env.json")
-	call(t, "", "init", ".").want(0, "is at Postern "+release.Version, "Kept your changes")
+	call(t, "", "init", ".").want(0, "from Postern 0.2.9 to "+version.Current, "Kept your changes to infra/local/sam-env.json")
+	call(t, "", "init", ".").want(0, "is at Postern "+version.Current, "Kept your changes")
 	equal(t, "the template", read(t, "template.yaml"), current)
 	equal(t, "the zips", zipsIn("."), currentZips)
 	for _, name := range teams {

@@ -10,11 +10,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"postern/infra/operator"
-	"postern/shared/destination"
+	"postern/infra/postern/operator"
+	"postern/shared/delivery/destination"
 	"postern/shared/event"
-	"postern/shared/record"
-	"postern/shared/text"
+	"postern/shared/platform/text"
+	"postern/shared/store/record"
 )
 
 const (

@@ -12,9 +12,9 @@ import (
 	"testing"
 	"time"
 
-	"postern/infra/local/localtest"
-	"postern/infra/operator"
-	"postern/shared/record"
+	"postern/infra/postern/operator"
+	"postern/infra/test/localtest"
+	"postern/shared/store/record"
 )
 
 // stored has listen send what is stored, and end.

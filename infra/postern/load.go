@@ -7,8 +7,8 @@ import (
 	"io/fs"
 	"path/filepath"
 
-	"postern/shared/check"
 	"postern/shared/config"
+	"postern/shared/config/check"
 )
 
 const maxConfigSize = 1 << 20

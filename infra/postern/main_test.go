@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"postern/infra/local/localtest"
+	"postern/infra/test/localtest"
 )
 
 // TestMain keeps every command from finding a real AWS account.

@@ -10,12 +10,12 @@ import (
 	"time"
 
 	"postern/infra/local"
-	"postern/infra/local/localtest"
-	"postern/infra/operator"
-	"postern/infra/sender"
-	"postern/infra/sim/fake"
-	"postern/shared/record"
+	"postern/infra/postern/operator"
+	"postern/infra/postern/sender"
+	"postern/infra/test/fake"
+	"postern/infra/test/localtest"
 	"postern/shared/store"
+	"postern/shared/store/record"
 )
 
 const twoSources = `

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"postern/infra/local/localtest"
-	"postern/shared/record"
+	"postern/infra/test/localtest"
+	"postern/shared/store/record"
 )
 
 // block has one event fail, and the others wait behind it.

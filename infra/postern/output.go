@@ -15,7 +15,7 @@ import (
 
 	"golang.org/x/term"
 
-	"postern/shared/text"
+	"postern/shared/platform/text"
 )
 
 // say writes a line that is not data.

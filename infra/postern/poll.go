@@ -9,14 +9,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"postern/infra/operator"
+	"postern/infra/postern/operator"
 	"postern/shared/config"
+	"postern/shared/platform/secrets"
+	"postern/shared/platform/telemetry"
+	"postern/shared/platform/text"
 	"postern/shared/poll"
 	"postern/shared/provider"
-	"postern/shared/record"
-	"postern/shared/secrets"
-	"postern/shared/telemetry"
-	"postern/shared/text"
+	"postern/shared/store/record"
 	"postern/shared/upstream"
 )
 

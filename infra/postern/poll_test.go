@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"postern/infra/local/localtest"
-	"postern/shared/record"
+	"postern/infra/test/localtest"
+	"postern/shared/store/record"
 )
 
 func TestPollCommand(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"postern/shared/preset"
+	"postern/shared/provider/preset"
 )
 
 func (a *app) providersCommand() *cobra.Command {

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"postern/shared/preset"
+	"postern/shared/provider/preset"
 )
 
 var update = flag.Bool("update", false, "rewrite the tables of docs/providers.md")

@@ -6,10 +6,10 @@ import (
 	"strings"
 	"testing"
 
-	"postern/infra/local/localtest"
-	"postern/shared/preset"
+	"postern/infra/test/localtest"
 	"postern/shared/provider"
-	"postern/shared/record"
+	"postern/shared/provider/preset"
+	"postern/shared/store/record"
 )
 
 func TestProviders(t *testing.T) {

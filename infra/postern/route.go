@@ -12,11 +12,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"postern/shared/config"
-	"postern/shared/field"
+	"postern/shared/delivery/routing"
 	"postern/shared/provider"
+	"postern/shared/provider/field"
 	"postern/shared/receive"
-	"postern/shared/record"
-	"postern/shared/routing"
+	"postern/shared/store/record"
 )
 
 type routeFlags struct {

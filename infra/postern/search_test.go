@@ -13,10 +13,10 @@ import (
 	"time"
 
 	"postern/infra/local"
-	"postern/infra/local/localtest"
-	"postern/infra/operator"
+	"postern/infra/postern/operator"
+	"postern/infra/test/localtest"
 	"postern/shared/receive"
-	"postern/shared/record"
+	"postern/shared/store/record"
 )
 
 func TestContainsAndWhereOnEveryFilter(t *testing.T) {

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"postern/shared/handover"
+	"postern/shared/platform/secrets"
 	"postern/shared/provider"
-	"postern/shared/secrets"
+	"postern/shared/provider/handover"
 )
 
 const handoverCheckEvery = 500 * time.Millisecond

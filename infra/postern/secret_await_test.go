@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"postern/infra/local"
-	"postern/infra/local/localtest"
-	"postern/infra/sender"
+	"postern/infra/postern/sender"
+	"postern/infra/test/localtest"
 	"postern/shared/provider"
 )
 

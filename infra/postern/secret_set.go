@@ -15,11 +15,11 @@ import (
 	"golang.org/x/text/transform"
 
 	"postern/shared/config"
-	"postern/shared/destination"
-	"postern/shared/preset"
+	"postern/shared/delivery/destination"
+	"postern/shared/platform/secrets"
+	"postern/shared/platform/strictyaml"
 	"postern/shared/provider"
-	"postern/shared/secrets"
-	"postern/shared/strictyaml"
+	"postern/shared/provider/preset"
 	"postern/shared/upstream"
 )
 

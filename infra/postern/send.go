@@ -12,10 +12,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"postern/infra/local"
-	"postern/infra/sender"
+	"postern/infra/postern/sender"
 	"postern/shared/config"
 	"postern/shared/provider"
-	"postern/shared/record"
+	"postern/shared/store/record"
 )
 
 type sendFlags struct {

@@ -8,12 +8,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"postern/infra/operator"
-	"postern/infra/sender"
+	"postern/infra/postern/operator"
+	"postern/infra/postern/sender"
 	"postern/shared/config"
-	"postern/shared/destination"
+	"postern/shared/delivery/destination"
+	"postern/shared/platform/secrets"
 	"postern/shared/provider"
-	"postern/shared/secrets"
 )
 
 const (

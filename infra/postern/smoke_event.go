@@ -10,11 +10,11 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"postern/infra/operator"
-	"postern/infra/sender"
+	"postern/infra/postern/operator"
+	"postern/infra/postern/sender"
 	"postern/shared/provider"
 	"postern/shared/receive"
-	"postern/shared/record"
+	"postern/shared/store/record"
 )
 
 // harmless is an unsigned event that no service should take for a payment.

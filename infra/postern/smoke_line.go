@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"time"
 
-	"postern/infra/sender"
-	"postern/shared/order"
-	"postern/shared/record"
+	"postern/infra/postern/sender"
+	"postern/shared/delivery/order"
+	"postern/shared/store/record"
 )
 
 const (

@@ -11,9 +11,9 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"postern/shared/field"
 	"postern/shared/provider"
-	"postern/shared/record"
+	"postern/shared/provider/field"
+	"postern/shared/store/record"
 )
 
 // paddingBytes of noise compress to more than an item keeps, and as text stay under the 100 KB that many servers take.

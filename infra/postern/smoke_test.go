@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"postern/infra/local"
-	"postern/infra/local/localtest"
-	"postern/infra/operator"
-	"postern/shared/preset"
+	"postern/infra/postern/operator"
+	"postern/infra/test/localtest"
+	"postern/shared/provider/preset"
 )
 
 func smokeOf(s *localtest.Stack) *smoke {

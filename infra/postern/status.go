@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"postern/infra/operator"
-	"postern/shared/text"
+	"postern/infra/postern/operator"
+	"postern/shared/platform/text"
 )
 
 func (a *app) statusCommand() *cobra.Command {

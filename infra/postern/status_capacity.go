@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"postern/infra/operator"
+	"postern/infra/postern/operator"
 )
 
 // readQuota gives the zero Quota if that cannot be read. The rest of a status is worth having without it.

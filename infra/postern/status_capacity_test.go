@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"postern/infra/local/localtest"
+	"postern/infra/test/localtest"
 )
 
 func TestStatusSaysWhenTheQuotaIsTooLow(t *testing.T) {

@@ -6,18 +6,18 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
-	"postern/infra/operator"
+	"postern/infra/postern/operator"
 	"postern/shared/config"
-	"postern/shared/release"
-	"postern/shared/text"
+	"postern/shared/platform/text"
+	"postern/shared/platform/version"
 )
 
 func (a *app) compareRelease(t *target) operator.Comparison {
 	c := operator.Comparison{
-		Code:          verdict(t.outputs["Release"] == release.Version),
+		Code:          verdict(t.outputs["Release"] == version.Current),
 		Configuration: operator.Unknown,
 		Deployed:      operator.Release{Version: t.outputs["Release"], Config: t.outputs["Config"], Since: t.updated},
-		Checkout:      operator.Release{Version: release.Version},
+		Checkout:      operator.Release{Version: version.Current},
 	}
 	own, err := a.gatherConfig(t.outputs["Config"])
 	if err != nil {

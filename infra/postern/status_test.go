@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"postern/infra/local/localtest"
-	"postern/shared/record"
+	"postern/infra/test/localtest"
+	"postern/shared/store/record"
 )
 
 func TestStatusShowsEventsIgnoredWithNoType(t *testing.T) {

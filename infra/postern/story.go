@@ -6,10 +6,10 @@ import (
 	"slices"
 	"time"
 
-	"postern/infra/operator"
-	"postern/infra/sender"
+	"postern/infra/postern/operator"
+	"postern/infra/postern/sender"
 	"postern/shared/provider"
-	"postern/shared/record"
+	"postern/shared/store/record"
 )
 
 // step is one check of demo or smoke. It returns what it saw.

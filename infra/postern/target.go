@@ -9,11 +9,11 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/spf13/cobra"
 
-	"postern/infra/operator"
-	"postern/shared/check"
-	"postern/shared/cloud"
+	"postern/infra/postern/operator"
 	"postern/shared/config"
-	"postern/shared/release"
+	"postern/shared/config/check"
+	"postern/shared/platform/cloud"
+	"postern/shared/platform/version"
 )
 
 // targetFlags say which stack a command acts on.
@@ -124,8 +124,8 @@ func readStackConfig(ctx context.Context, at location, outputs map[string]string
 		return nil, err
 	}
 	cfg, err := check.Parse(files)
-	if err != nil && outputs["Release"] != release.Version {
-		return nil, fmt.Errorf("%w\nThe stack runs Postern %s, and this program is %s; use the stack's version", err, outputs["Release"], release.Version)
+	if err != nil && outputs["Release"] != version.Current {
+		return nil, fmt.Errorf("%w\nThe stack runs Postern %s, and this program is %s; use the stack's version", err, outputs["Release"], version.Current)
 	}
 	if err != nil {
 		return nil, err

@@ -15,11 +15,11 @@ import (
 	"testing/fstest"
 	"time"
 
-	"postern/infra/local/localtest"
-	"postern/infra/operator"
-	"postern/shared/preset"
+	"postern/infra/postern/operator"
+	"postern/infra/test/localtest"
 	"postern/shared/provider"
-	"postern/shared/record"
+	"postern/shared/provider/preset"
+	"postern/shared/store/record"
 )
 
 // awsStack is what CloudFormation and Lambda know of the stack "postern-staging".

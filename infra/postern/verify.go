@@ -12,14 +12,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"postern/infra/doctor"
 	"postern/infra/local"
+	"postern/infra/postern/doctor"
 	"postern/shared/config"
-	"postern/shared/keys"
-	"postern/shared/preset"
+	"postern/shared/platform/secrets"
 	"postern/shared/provider"
+	"postern/shared/provider/keys"
+	"postern/shared/provider/preset"
 	"postern/shared/receive"
-	"postern/shared/secrets"
 )
 
 const secretVariable = "POSTERN_SECRET"

@@ -14,7 +14,7 @@ import (
 
 	"postern/shared/provider"
 	"postern/shared/receive"
-	"postern/shared/record"
+	"postern/shared/store/record"
 )
 
 // maxCaptureSize leaves room for a body that an event holds in escapes.

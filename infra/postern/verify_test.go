@@ -15,8 +15,8 @@ import (
 	"strings"
 	"testing"
 
-	"postern/infra/doctor"
-	"postern/infra/local/localtest"
+	"postern/infra/postern/doctor"
+	"postern/infra/test/localtest"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"postern/shared/release"
+	"postern/shared/platform/version"
 )
 
 type versionReport struct {
@@ -25,7 +25,7 @@ func (a *app) versionCommand() *cobra.Command {
 		Example: "  postern version",
 		Args:    takes(0, 0),
 		RunE: func(*cobra.Command, []string) error {
-			report := versionReport{Version: release.Version, Revision: revision(), Go: runtime.Version()}
+			report := versionReport{Version: version.Current, Revision: revision(), Go: runtime.Version()}
 			if a.json {
 				return printJSON(a, report)
 			}

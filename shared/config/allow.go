@@ -8,7 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"postern/shared/strictyaml"
+	"postern/shared/platform/strictyaml"
 )
 
 // addressRange is an entry of allow_from: a range in CIDR notation, or one address.

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"postern/shared/field"
-	"postern/shared/recipe"
+	"postern/shared/provider/field"
+	"postern/shared/upstream/recipe"
 )
 
 // Confirms reports whether events of the type are checked with the provider before delivery.

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"postern/shared/field"
-	"postern/shared/record"
-	"postern/shared/strictyaml"
+	"postern/shared/platform/strictyaml"
+	"postern/shared/provider/field"
+	"postern/shared/store/record"
 )
 
 // DefaultRetention also applies to the records of a source that is no longer configured.

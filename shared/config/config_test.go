@@ -8,11 +8,11 @@ import (
 	"time"
 	"unicode/utf16"
 
-	"postern/infra/expect"
+	"postern/infra/test/expect"
 	"postern/shared/config"
-	"postern/shared/destination"
+	"postern/shared/delivery/destination"
 	"postern/shared/provider"
-	"postern/shared/record"
+	"postern/shared/store/record"
 )
 
 const base = `sources:

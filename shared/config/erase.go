@@ -3,7 +3,7 @@ package config
 import (
 	"time"
 
-	"postern/shared/record"
+	"postern/shared/store/record"
 )
 
 // DropsBodies reports whether the source has `keep_body: false`.

@@ -10,8 +10,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"postern/shared/field"
-	"postern/shared/strictyaml"
+	"postern/shared/platform/strictyaml"
+	"postern/shared/provider/field"
 )
 
 // File is one file of a configuration.

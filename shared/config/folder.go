@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"postern/shared/strictyaml"
+	"postern/shared/platform/strictyaml"
 )
 
 // DefaultName is the file that a stack runs unless its parameter Config names another.

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"postern/shared/destination"
+	"postern/shared/delivery/destination"
 	"postern/shared/provider"
 )
 

@@ -6,10 +6,10 @@ import (
 	"net/url"
 	"slices"
 
-	"postern/shared/field"
-	"postern/shared/preset"
+	"postern/shared/platform/strictyaml"
 	"postern/shared/provider"
-	"postern/shared/strictyaml"
+	"postern/shared/provider/field"
+	"postern/shared/provider/preset"
 )
 
 // checkKeys checks where a source's keys come from, and that it pins its own account where others share those keys.

@@ -7,10 +7,10 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"postern/shared/field"
-	"postern/shared/preset"
-	"postern/shared/record"
-	"postern/shared/strictyaml"
+	"postern/shared/platform/strictyaml"
+	"postern/shared/provider/field"
+	"postern/shared/provider/preset"
+	"postern/shared/store/record"
 )
 
 // maxWait is as long as a queue message waits by itself.

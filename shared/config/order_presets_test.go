@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"postern/shared/config"
-	"postern/shared/preset"
-	"postern/shared/record"
+	"postern/shared/provider/preset"
+	"postern/shared/store/record"
 )
 
 // storedEvent is an event as it is recorded, so a batch's item stands alone unless the preset keeps the envelope.

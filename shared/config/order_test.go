@@ -6,9 +6,9 @@ import (
 	"testing"
 	"time"
 
-	"postern/infra/expect"
+	"postern/infra/test/expect"
 	"postern/shared/config"
-	"postern/shared/record"
+	"postern/shared/store/record"
 )
 
 // ordered is a configuration whose one route is on line 4, with the source's and the route's further settings.

@@ -4,10 +4,10 @@ import (
 	"slices"
 	"strings"
 
-	"postern/shared/field"
-	"postern/shared/order"
-	"postern/shared/preset"
-	"postern/shared/record"
+	"postern/shared/delivery/order"
+	"postern/shared/provider/field"
+	"postern/shared/provider/preset"
+	"postern/shared/store/record"
 )
 
 // OrderOf gives the order of the first route that orders events of the type for the destination, or else the zero Order.

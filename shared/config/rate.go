@@ -8,7 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"postern/shared/strictyaml"
+	"postern/shared/platform/strictyaml"
 )
 
 // Rate is written as 50/s, 100/m or 500/h, and held as the time from one to the next. Zero means no limit.

@@ -6,10 +6,10 @@ import (
 	"strings"
 	"time"
 
-	"postern/shared/field"
+	"postern/shared/platform/secrets"
 	"postern/shared/provider"
-	"postern/shared/recipe"
-	"postern/shared/secrets"
+	"postern/shared/provider/field"
+	"postern/shared/upstream/recipe"
 )
 
 // SourceSecrets names the secrets that the sources need, in order.

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"postern/shared/strictyaml"
+	"postern/shared/platform/strictyaml"
 )
 
 // maxFanOut keeps one attempt within a record's log and a function's memory.

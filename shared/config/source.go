@@ -5,11 +5,11 @@ import (
 	"strings"
 	"time"
 
-	"postern/shared/preset"
+	"postern/shared/platform/strictyaml"
 	"postern/shared/provider"
-	"postern/shared/recipe"
-	"postern/shared/record"
-	"postern/shared/strictyaml"
+	"postern/shared/provider/preset"
+	"postern/shared/store/record"
+	"postern/shared/upstream/recipe"
 )
 
 // Source is one URL that a provider calls.

@@ -13,11 +13,11 @@ import (
 	"github.com/aws/aws-lambda-go/cfn"
 	"github.com/aws/aws-sdk-go-v2/aws"
 
-	"postern/shared/check"
-	"postern/shared/destination"
+	"postern/shared/config/check"
+	"postern/shared/config/layer"
+	"postern/shared/delivery/destination"
 	"postern/shared/event"
-	"postern/shared/layer"
-	"postern/shared/text"
+	"postern/shared/platform/text"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"postern/shared/destination"
+	"postern/shared/delivery/destination"
 )
 
 // grants are the stack parameters that let process deliver to AWS targets.

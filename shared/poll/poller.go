@@ -11,12 +11,12 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"postern/shared/config"
+	"postern/shared/delivery/order"
 	"postern/shared/event"
-	"postern/shared/order"
+	"postern/shared/platform/telemetry"
 	"postern/shared/receive"
-	"postern/shared/record"
 	"postern/shared/store"
-	"postern/shared/telemetry"
+	"postern/shared/store/record"
 	"postern/shared/upstream"
 )
 

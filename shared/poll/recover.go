@@ -12,11 +12,11 @@ import (
 
 	"postern/shared/config"
 	"postern/shared/event"
-	"postern/shared/field"
+	"postern/shared/platform/telemetry"
 	"postern/shared/provider"
-	"postern/shared/record"
+	"postern/shared/provider/field"
 	"postern/shared/store"
-	"postern/shared/telemetry"
+	"postern/shared/store/record"
 	"postern/shared/upstream"
 )
 

@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"postern/shared/config"
+	"postern/shared/platform/telemetry"
 	"postern/shared/provider"
-	"postern/shared/record"
 	"postern/shared/store"
-	"postern/shared/telemetry"
+	"postern/shared/store/record"
 	"postern/shared/upstream"
 )
 

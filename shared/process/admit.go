@@ -5,8 +5,8 @@ import (
 	"log/slog"
 	"slices"
 
-	"postern/shared/flowcontrol"
-	"postern/shared/record"
+	"postern/shared/delivery/flowcontrol"
+	"postern/shared/store/record"
 )
 
 // admission is what became of the deliveries that were ready.

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"postern/shared/event"
-	"postern/shared/record"
 	"postern/shared/store"
+	"postern/shared/store/record"
 )
 
 const (

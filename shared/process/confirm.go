@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"postern/shared/config"
-	"postern/shared/record"
+	"postern/shared/store/record"
 	"postern/shared/upstream"
 )
 

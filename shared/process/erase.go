@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"postern/shared/record"
 	"postern/shared/store"
+	"postern/shared/store/record"
 )
 
 // replaceErased stores a finished record without its request, in the one write that finishes it.

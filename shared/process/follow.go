@@ -5,8 +5,8 @@ import (
 	"context"
 	"slices"
 
-	"postern/shared/order"
-	"postern/shared/record"
+	"postern/shared/delivery/order"
+	"postern/shared/store/record"
 )
 
 // freesALine reports whether storing the record would let other events go, as when a filter has ruled a destination out.

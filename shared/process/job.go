@@ -8,9 +8,9 @@ import (
 	"hash/crc32"
 	"time"
 
-	"postern/shared/flowcontrol"
-	"postern/shared/record"
+	"postern/shared/delivery/flowcontrol"
 	"postern/shared/store"
+	"postern/shared/store/record"
 )
 
 // crashSpread is the time over which the victims of one crash are retried, since one of them may have caused it.

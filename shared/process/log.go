@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"postern/shared/record"
-	"postern/shared/telemetry"
+	"postern/shared/platform/telemetry"
+	"postern/shared/store/record"
 )
 
 func eventFields(r *record.Record) []slog.Attr {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/aws/aws-lambda-go/events"
 
-	"postern/shared/record"
+	"postern/shared/store/record"
 )
 
 const (

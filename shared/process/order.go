@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"postern/shared/config"
-	"postern/shared/order"
-	"postern/shared/record"
+	"postern/shared/delivery/order"
+	"postern/shared/store/record"
 )
 
 const (

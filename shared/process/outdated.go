@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"postern/shared/record"
+	"postern/shared/store/record"
 )
 
 // deployLag allows for Lambda to start old workers for a moment after a deploy has updated process.

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"postern/shared/flowcontrol"
-	"postern/shared/record"
+	"postern/shared/delivery/flowcontrol"
 	"postern/shared/store"
+	"postern/shared/store/record"
 )
 
 const (

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"postern/shared/order"
-	"postern/shared/record"
+	"postern/shared/delivery/order"
+	"postern/shared/store/record"
 )
 
 // ownLines is what a job must know to leave its event's lines.

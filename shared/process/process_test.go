@@ -12,16 +12,16 @@ import (
 
 	"github.com/aws/aws-lambda-go/events"
 
-	"postern/infra/expect"
-	"postern/infra/sim/fake"
+	"postern/infra/test/expect"
+	"postern/infra/test/fake"
 	"postern/shared/config"
+	"postern/shared/delivery/flowcontrol"
+	"postern/shared/delivery/routing"
 	"postern/shared/event"
-	"postern/shared/flowcontrol"
+	"postern/shared/platform/telemetry"
 	"postern/shared/process"
-	"postern/shared/record"
-	"postern/shared/routing"
 	"postern/shared/store"
-	"postern/shared/telemetry"
+	"postern/shared/store/record"
 )
 
 const yaml = `

@@ -34,13 +34,13 @@ import (
 	"github.com/aws/aws-lambda-go/events"
 
 	"postern/shared/config"
+	"postern/shared/delivery/flowcontrol"
+	"postern/shared/delivery/order"
+	"postern/shared/delivery/routing"
 	"postern/shared/event"
-	"postern/shared/flowcontrol"
-	"postern/shared/order"
-	"postern/shared/record"
-	"postern/shared/routing"
+	"postern/shared/platform/telemetry"
 	"postern/shared/store"
-	"postern/shared/telemetry"
+	"postern/shared/store/record"
 	"postern/shared/upstream"
 )
 

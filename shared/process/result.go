@@ -5,10 +5,10 @@ import (
 	"errors"
 	"net/http"
 
+	"postern/shared/delivery/flowcontrol"
+	"postern/shared/delivery/reason"
 	"postern/shared/event"
-	"postern/shared/flowcontrol"
-	"postern/shared/reason"
-	"postern/shared/record"
+	"postern/shared/store/record"
 )
 
 // observe makes a result of a destination's answer, and tells flow control of it.

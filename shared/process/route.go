@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"time"
 
-	"postern/shared/record"
-	"postern/shared/routing"
+	"postern/shared/delivery/routing"
 	"postern/shared/store"
+	"postern/shared/store/record"
 )
 
 // reasons holds one for each delivery that can no longer be made, or one for the whole event.

@@ -7,7 +7,7 @@ import (
 	"log/slog"
 	"slices"
 
-	"postern/shared/record"
+	"postern/shared/store/record"
 )
 
 var errKeepsCrashing = errors.New("reading the request for `when` or `order` crashed the function every time; " +

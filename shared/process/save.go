@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"postern/shared/record"
+	"postern/shared/store/record"
 )
 
 // finishWithoutAttempt deals with a record none of whose deliveries may be attempted now.

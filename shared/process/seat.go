@@ -5,7 +5,7 @@ import (
 	"math"
 	"time"
 
-	"postern/shared/record"
+	"postern/shared/store/record"
 )
 
 // A crash takes down all of a worker's jobs. Its victims are suspects, and run in less company until the culprit is alone.

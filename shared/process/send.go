@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"postern/shared/event"
-	"postern/shared/record"
+	"postern/shared/store/record"
 )
 
 // A result waits this long for the others of its attempt, to share a write with them.

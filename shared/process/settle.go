@@ -7,8 +7,8 @@ import (
 	"log/slog"
 	"time"
 
-	"postern/shared/record"
 	"postern/shared/store"
+	"postern/shared/store/record"
 )
 
 // The wait between tries to store an outcome doubles from the first of these to the second.

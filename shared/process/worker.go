@@ -10,8 +10,8 @@ import (
 
 	"github.com/aws/aws-lambda-go/events"
 
-	"postern/shared/flowcontrol"
-	"postern/shared/record"
+	"postern/shared/delivery/flowcontrol"
+	"postern/shared/store/record"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"postern/shared/strictyaml"
+	"postern/shared/platform/strictyaml"
 )
 
 // Algorithm is what proves that a request is the provider's.

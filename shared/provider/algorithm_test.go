@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"postern/shared/field"
+	"postern/shared/provider/field"
 )
 
 func TestUnknownAlgorithmFailsClosed(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	"postern/shared/field"
+	"postern/shared/provider/field"
 )
 
 // Answer is a provider's fixed reply, filled in.

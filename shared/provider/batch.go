@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"postern/shared/field"
+	"postern/shared/provider/field"
 
 	"github.com/tidwall/gjson"
 )

@@ -3,7 +3,7 @@ package provider
 import (
 	"slices"
 
-	"postern/shared/field"
+	"postern/shared/provider/field"
 )
 
 // SignsBody reports whether the signature binds every byte of the body.

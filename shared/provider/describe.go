@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"postern/shared/field"
+	"postern/shared/provider/field"
 )
 
 // Description is what a scheme means for its user, in words.

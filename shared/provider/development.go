@@ -20,7 +20,7 @@ import (
 	"sync"
 	"time"
 
-	"postern/shared/field"
+	"postern/shared/provider/field"
 )
 
 // developmentSeed is public, like every secret and key made from it. Only the local stack trusts them.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strconv"
 
-	"postern/shared/field"
+	"postern/shared/provider/field"
 )
 
 // Event is one event of an authentic request.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/golang-jwt/jwt/v5"
 
-	"postern/shared/field"
+	"postern/shared/provider/field"
 )
 
 // FetchesKeys reports whether the keys that verify come from the provider, and not from a secret.

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"postern/shared/field"
+	"postern/shared/provider/field"
 )
 
 // fingerprint is equal for bodies that differ only in compression, in JSON spelling, in a multipart

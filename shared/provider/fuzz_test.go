@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"postern/shared/field"
 	"postern/shared/provider"
+	"postern/shared/provider/field"
 )
 
 var anyNumber = regexp.MustCompile(`^-?\d+(\.\d+)?([eE][+-]?\d+)?$`)

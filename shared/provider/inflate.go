@@ -4,7 +4,7 @@ import (
 	"errors"
 	"slices"
 
-	"postern/shared/field"
+	"postern/shared/provider/field"
 )
 
 // maxUnverified is the most that a compressed body may inflate to where a stranger can have its fields parsed.

@@ -15,8 +15,8 @@ import (
 	"github.com/tidwall/gjson"
 	"go.yaml.in/yaml/v3"
 
-	"postern/shared/field"
-	"postern/shared/strictyaml"
+	"postern/shared/platform/strictyaml"
+	"postern/shared/provider/field"
 )
 
 // JWTSettings say which tokens a scheme with the algorithm JWT accepts.

@@ -12,8 +12,8 @@ import (
 	"github.com/golang-jwt/jwt/v5"
 	"go.yaml.in/yaml/v3"
 
-	"postern/shared/field"
-	"postern/shared/strictyaml"
+	"postern/shared/platform/strictyaml"
+	"postern/shared/provider/field"
 )
 
 // Chain says which of a root's certificates may sign tokens. A root also vouches for others, such as its customers' own.

@@ -13,7 +13,7 @@ import (
 
 	"github.com/golang-jwt/jwt/v5"
 
-	"postern/shared/field"
+	"postern/shared/provider/field"
 )
 
 // signToken signs the claims that the request has so far, with those that the scheme asks for.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"postern/shared/field"
+	"postern/shared/provider/field"
 )
 
 var credentialWords = []string{"authorization", "cookie", "signature", "secret", "password", "api-key", "apikey", "auth-token", "access-token", "authtoken", "accesstoken"}

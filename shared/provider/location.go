@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"strings"
 
-	"postern/shared/field"
-	"postern/shared/strictyaml"
+	"postern/shared/platform/strictyaml"
+	"postern/shared/provider/field"
 )
 
 // Location says where a key, a signature or a timestamp is, and how it is written.

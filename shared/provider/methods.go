@@ -7,8 +7,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"postern/shared/field"
-	"postern/shared/strictyaml"
+	"postern/shared/platform/strictyaml"
+	"postern/shared/provider/field"
 )
 
 // Method is an HTTP method that carries events.

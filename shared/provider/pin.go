@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"postern/shared/field"
+	"postern/shared/provider/field"
 )
 
 // Pins names the values that a source must give, since the provider signs with one key for all its customers.

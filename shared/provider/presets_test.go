@@ -13,9 +13,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/stripe/stripe-go/v85/webhook"
 
-	"postern/infra/expect"
-	presets "postern/shared/preset"
+	"postern/infra/test/expect"
 	"postern/shared/provider"
+	presets "postern/shared/provider/preset"
 )
 
 // presetCase is a request sent at sentAt. Its signature comes from Python's hmac or cryptography

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"slices"
 
-	"postern/shared/field"
+	"postern/shared/provider/field"
 )
 
 // Provider verifies and signs the requests of one source.

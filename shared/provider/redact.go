@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"postern/shared/field"
+	"postern/shared/provider/field"
 )
 
 // ErrCannotRedact means that a source has `redact`, and an authentic body has no fields in which to find those values.

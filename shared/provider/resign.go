@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"postern/shared/field"
+	"postern/shared/provider/field"
 )
 
 // Resigner makes a stored event into the request that its provider would send now.

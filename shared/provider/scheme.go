@@ -8,8 +8,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"postern/shared/field"
-	"postern/shared/strictyaml"
+	"postern/shared/platform/strictyaml"
+	"postern/shared/provider/field"
 )
 
 const defaultTolerance = 5 * time.Minute

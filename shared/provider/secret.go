@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"postern/shared/field"
+	"postern/shared/provider/field"
 )
 
 // CheckSecret reports whether a secret has the form that the provider's events and handshakes need.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"postern/shared/field"
+	"postern/shared/provider/field"
 )
 
 // Sign returns the request as the provider would send it at that time. Where the

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"postern/shared/field"
+	"postern/shared/provider/field"
 )
 
 // proof is what a signature that holds leaves behind.

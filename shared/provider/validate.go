@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"postern/shared/field"
+	"postern/shared/provider/field"
 )
 
 // validate takes the variants as they were written, before any refined another.

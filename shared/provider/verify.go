@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"postern/shared/field"
+	"postern/shared/provider/field"
 )
 
 // Verified is what a request turned out to be. A refusal fills in only the time.

@@ -12,9 +12,9 @@ import (
 
 	standard "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
-	"postern/shared/preset"
+	"postern/shared/platform/strictyaml"
 	"postern/shared/provider"
-	"postern/shared/strictyaml"
+	"postern/shared/provider/preset"
 )
 
 // The signatures come from Python's hmac module, with the key "current" unless named otherwise.

@@ -3,7 +3,7 @@ package provider
 import (
 	"time"
 
-	"postern/shared/field"
+	"postern/shared/provider/field"
 )
 
 // Request is a webhook as it arrived.

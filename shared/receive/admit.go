@@ -12,10 +12,10 @@ import (
 	"time"
 
 	"postern/shared/config"
-	"postern/shared/order"
+	"postern/shared/delivery/order"
 	"postern/shared/provider"
-	"postern/shared/record"
 	"postern/shared/store"
+	"postern/shared/store/record"
 )
 
 // Records is the part of the store that admitting an event needs.

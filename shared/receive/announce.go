@@ -8,8 +8,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"postern/shared/config"
-	"postern/shared/order"
-	"postern/shared/record"
+	"postern/shared/delivery/order"
+	"postern/shared/store/record"
 )
 
 // messagesPerCall is the most that SQS takes at once.

@@ -8,14 +8,14 @@ import (
 	"testing"
 	"time"
 
-	"postern/infra/sim/fake"
+	"postern/infra/test/fake"
 	"postern/shared/config"
-	"postern/shared/order"
+	"postern/shared/delivery/order"
+	"postern/shared/platform/telemetry"
 	"postern/shared/provider"
 	"postern/shared/receive"
-	"postern/shared/record"
 	"postern/shared/store"
-	"postern/shared/telemetry"
+	"postern/shared/store/record"
 )
 
 // refusingTable cannot create the item with one key.

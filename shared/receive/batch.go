@@ -9,7 +9,7 @@ import (
 
 	"postern/shared/config"
 	"postern/shared/provider"
-	"postern/shared/record"
+	"postern/shared/store/record"
 )
 
 const batchConcurrency = 32

@@ -16,13 +16,13 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
 
-	"postern/shared/cloud"
 	"postern/shared/config"
+	"postern/shared/platform/cloud"
+	"postern/shared/platform/secrets"
+	"postern/shared/platform/telemetry"
 	"postern/shared/provider"
 	"postern/shared/receive"
-	"postern/shared/secrets"
 	"postern/shared/store"
-	"postern/shared/telemetry"
 )
 
 // batchShapes has, for each preset, a body with %s for its items and an item with %d for its number.

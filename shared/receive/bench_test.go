@@ -14,12 +14,12 @@ import (
 	"github.com/aws/aws-lambda-go/events"
 
 	"postern/shared/config"
+	"postern/shared/platform/secrets"
+	"postern/shared/platform/telemetry"
 	"postern/shared/provider"
 	"postern/shared/receive"
-	"postern/shared/record"
-	"postern/shared/secrets"
 	"postern/shared/store"
-	"postern/shared/telemetry"
+	"postern/shared/store/record"
 )
 
 const benchSecret = "key"

@@ -6,8 +6,8 @@ import (
 	"errors"
 
 	"postern/shared/config"
-	"postern/shared/record"
 	"postern/shared/store"
+	"postern/shared/store/record"
 )
 
 // comparison is a stored event as an arrival's scheme sees it.

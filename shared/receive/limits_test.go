@@ -11,14 +11,14 @@ import (
 	"testing"
 	"time"
 
-	"postern/infra/sim/fake"
+	"postern/infra/test/fake"
 	"postern/shared/config"
-	"postern/shared/field"
+	"postern/shared/platform/telemetry"
 	"postern/shared/provider"
+	"postern/shared/provider/field"
 	"postern/shared/receive"
-	"postern/shared/record"
 	"postern/shared/store"
-	"postern/shared/telemetry"
+	"postern/shared/store/record"
 )
 
 // allocationBudget is half the function's memory. It holds even if nothing is collected.

@@ -6,9 +6,9 @@ import (
 	"log/slog"
 	"time"
 
+	"postern/shared/platform/telemetry"
 	"postern/shared/provider"
-	"postern/shared/record"
-	"postern/shared/telemetry"
+	"postern/shared/store/record"
 )
 
 // log writes the request's one line, and a second for items that were refused. It holds no header, signature or body.

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"postern/shared/provider"
-	"postern/shared/record"
+	"postern/shared/store/record"
 )
 
 // Response is the answer, in the form that API Gateway takes from a function.

@@ -9,11 +9,11 @@ import (
 	"time"
 
 	"postern/shared/config"
-	"postern/shared/field"
-	"postern/shared/handover"
-	"postern/shared/keys"
+	"postern/shared/platform/secrets"
 	"postern/shared/provider"
-	"postern/shared/secrets"
+	"postern/shared/provider/field"
+	"postern/shared/provider/handover"
+	"postern/shared/provider/keys"
 )
 
 // Secrets serves the signing secrets, the current one first.

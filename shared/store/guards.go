@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"time"
 
-	"postern/shared/record"
+	"postern/shared/store/record"
 )
 
 // Binding is the event with which some signed bytes first came. Its JSON is a stored format.

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"postern/shared/record"
+	"postern/shared/store/record"
 )
 
 // Create stores a new record with its request, unless that is erased, or returns ErrChanged if the id is taken.

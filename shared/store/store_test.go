@@ -9,10 +9,10 @@ import (
 	"testing"
 	"time"
 
-	"postern/infra/expect"
-	"postern/infra/sim/fake"
-	"postern/shared/record"
+	"postern/infra/test/expect"
+	"postern/infra/test/fake"
 	"postern/shared/store"
+	"postern/shared/store/record"
 )
 
 type fixture struct {

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"time"
 
-	"postern/shared/record"
+	"postern/shared/store/record"
 )
 
 // reader is this release's version as a reader of items. A release that only adds fields leaves it alone, since

@@ -12,11 +12,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"postern/shared/flowcontrol"
-	"postern/shared/order"
-	"postern/shared/record"
+	"postern/shared/delivery/flowcontrol"
+	"postern/shared/delivery/order"
+	"postern/shared/platform/telemetry"
 	"postern/shared/store"
-	"postern/shared/telemetry"
+	"postern/shared/store/record"
 )
 
 // The budgets of one run. Together they fit in SweepFunction's timeout.

@@ -8,14 +8,14 @@ import (
 	"testing/synctest"
 	"time"
 
-	"postern/infra/expect"
-	"postern/infra/sim/fake"
+	"postern/infra/test/expect"
+	"postern/infra/test/fake"
 	"postern/shared/config"
-	"postern/shared/flowcontrol"
-	"postern/shared/record"
+	"postern/shared/delivery/flowcontrol"
+	"postern/shared/platform/telemetry"
 	"postern/shared/store"
+	"postern/shared/store/record"
 	"postern/shared/sweep"
-	"postern/shared/telemetry"
 )
 
 type fixture struct {

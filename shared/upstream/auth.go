@@ -12,8 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"postern/shared/oauth"
-	"postern/shared/recipe"
+	"postern/shared/upstream/oauth"
+	"postern/shared/upstream/recipe"
 
 	"github.com/golang-jwt/jwt/v5"
 	"github.com/tidwall/gjson"

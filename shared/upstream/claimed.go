@@ -6,7 +6,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"postern/shared/field"
+	"postern/shared/provider/field"
 )
 
 // Object is the object as the notification describes it. It stands in for the API's answer on a developer's machine.

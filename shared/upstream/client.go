@@ -18,13 +18,13 @@ import (
 	"github.com/tidwall/gjson"
 
 	"postern/shared/config"
+	"postern/shared/delivery/reason"
 	"postern/shared/event"
-	"postern/shared/field"
-	"postern/shared/oauth"
-	"postern/shared/reason"
-	"postern/shared/recipe"
-	"postern/shared/record"
-	"postern/shared/secrets"
+	"postern/shared/platform/secrets"
+	"postern/shared/provider/field"
+	"postern/shared/store/record"
+	"postern/shared/upstream/oauth"
+	"postern/shared/upstream/recipe"
 )
 
 var (

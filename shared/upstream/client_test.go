@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"postern/shared/config"
-	"postern/shared/recipe"
-	"postern/shared/record"
+	"postern/shared/store/record"
+	"postern/shared/upstream/recipe"
 )
 
 func TestUnreachableAPIHasAStableReason(t *testing.T) {

@@ -15,9 +15,9 @@ import (
 
 	"postern/shared/config"
 	"postern/shared/event"
-	"postern/shared/field"
-	"postern/shared/recipe"
-	"postern/shared/record"
+	"postern/shared/provider/field"
+	"postern/shared/store/record"
+	"postern/shared/upstream/recipe"
 )
 
 const (

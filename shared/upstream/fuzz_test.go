@@ -9,8 +9,8 @@ import (
 	"unicode/utf8"
 
 	"postern/shared/event"
-	"postern/shared/field"
-	"postern/shared/record"
+	"postern/shared/provider/field"
+	"postern/shared/store/record"
 )
 
 func harmlessInQuery(value string) bool { return value != "" && len(value) <= record.MaxID }

@@ -13,9 +13,9 @@ import (
 
 	"postern/shared/config"
 	"postern/shared/event"
-	"postern/shared/field"
 	"postern/shared/provider"
-	"postern/shared/recipe"
+	"postern/shared/provider/field"
+	"postern/shared/upstream/recipe"
 )
 
 const (

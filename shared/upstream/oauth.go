@@ -5,9 +5,9 @@ import (
 	"errors"
 
 	"postern/shared/config"
-	"postern/shared/field"
-	"postern/shared/oauth"
-	"postern/shared/secrets"
+	"postern/shared/platform/secrets"
+	"postern/shared/provider/field"
+	"postern/shared/upstream/oauth"
 )
 
 // sendWithToken makes a call for `api_auth: oauth2`, and once more with a new token if the API refuses the first.

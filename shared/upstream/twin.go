@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"postern/shared/config"
-	"postern/shared/field"
 	"postern/shared/provider"
-	"postern/shared/recipe"
+	"postern/shared/provider/field"
+	"postern/shared/upstream/recipe"
 )
 
 const (

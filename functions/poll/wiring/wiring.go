@@ -3,9 +3,9 @@ package wiring
 
 import (
 	"postern/functions/boot"
-	"postern/shared/httpclient"
+	"postern/shared/platform/httpclient"
+	"postern/shared/platform/secrets"
 	"postern/shared/poll"
-	"postern/shared/secrets"
 	"postern/shared/upstream"
 )
 

@@ -3,8 +3,8 @@ package wiring
 import (
 	"context"
 
+	"postern/shared/platform/sandbox"
 	"postern/shared/process"
-	"postern/shared/sandbox"
 	"postern/shared/upstream"
 )
 

@@ -5,14 +5,14 @@ import (
 	"net/http"
 
 	"postern/functions/boot"
-	"postern/shared/destination"
+	"postern/shared/delivery/destination"
+	"postern/shared/delivery/flowcontrol"
+	"postern/shared/delivery/order"
+	"postern/shared/delivery/routing"
 	"postern/shared/event"
-	"postern/shared/flowcontrol"
-	"postern/shared/httpclient"
-	"postern/shared/order"
+	"postern/shared/platform/httpclient"
+	"postern/shared/platform/secrets"
 	"postern/shared/process"
-	"postern/shared/routing"
-	"postern/shared/secrets"
 	"postern/shared/upstream"
 )
 

@@ -5,9 +5,9 @@ import (
 	"context"
 
 	"postern/functions/boot"
-	"postern/shared/httpclient"
-	"postern/shared/keys"
-	"postern/shared/order"
+	"postern/shared/delivery/order"
+	"postern/shared/platform/httpclient"
+	"postern/shared/provider/keys"
 	"postern/shared/receive"
 )
 

@@ -3,8 +3,8 @@ package wiring
 
 import (
 	"postern/functions/boot"
-	"postern/shared/flowcontrol"
-	"postern/shared/order"
+	"postern/shared/delivery/flowcontrol"
+	"postern/shared/delivery/order"
 	"postern/shared/sweep"
 )
 

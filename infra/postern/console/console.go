@@ -1,0 +1,154 @@
+package console
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/subtle"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"postern/infra/postern/operator"
+)
+
+// Options say which stack a console shows.
+type Options struct {
+	// Operator is the first; SetOperator replaces it.
+	Operator *operator.Operator
+	// Label names the stack, and HooksURL is completed by a source's name.
+	Label, HooksURL string
+	// Refusals is nil except under dev, whose console also shows refused requests and sends test events.
+	Refusals *Refusals
+	// Explain adds the next step to an error.
+	Explain func(error) error
+	// Timeout is how long a page waits for the stack. Zero means 15 seconds.
+	Timeout time.Duration
+}
+
+// Console is a running console.
+type Console struct {
+	// URL opens the console, and includes its access token.
+	URL string
+
+	options Options
+	current atomic.Pointer[operator.Operator]
+	token   string
+	hosts   []string
+	server  *http.Server
+	// life ends with Close, and with it the redrives under way.
+	life context.Context
+	end  context.CancelFunc
+	work sync.WaitGroup
+
+	// unseen holds, by the address of its page, the name of each notice that has yet to be shown.
+	unseen sync.Map
+
+	mu         sync.Mutex
+	selections []selection
+	redrives   []*redrive
+}
+
+// ErrNotLoopback refuses an address that other machines could reach.
+var ErrNotLoopback = errors.New("the console acts with your AWS credentials, so it listens only on loopback, such as 127.0.0.1:8080; use an SSH tunnel from elsewhere")
+
+// Start serves a console at a loopback address. The caller must Close it.
+func Start(address string, options Options) (*Console, error) {
+	resolved, err := net.ResolveTCPAddr("tcp", address)
+	if err != nil || !resolved.IP.IsLoopback() {
+		return nil, ErrNotLoopback
+	}
+	listener, err := net.ListenTCP("tcp", resolved)
+	if err != nil {
+		return nil, fmt.Errorf("%w; choose another port for the console", err)
+	}
+	bound := listener.Addr().(*net.TCPAddr)
+	options.Timeout = cmp.Or(options.Timeout, 15*time.Second)
+	c := &Console{options: options, token: rand.Text(), hosts: []string{bound.String(), fmt.Sprint("localhost:", bound.Port)}}
+	c.SetOperator(options.Operator)
+	c.URL = "http://" + c.hosts[0] + c.link("/")
+	c.life, c.end = context.WithCancel(context.Background())
+	c.server = &http.Server{Handler: c.guard(c.routes()), ReadHeaderTimeout: 10 * time.Second}
+	go func() { _ = c.server.Serve(listener) }() // Serve returns an error when Close stops it
+	return c, nil
+}
+
+// SetOperator has later pages and changes use another operator, as after a deploy.
+func (c *Console) SetOperator(o *operator.Operator) { c.current.Store(o) }
+
+func (c *Console) operator() *operator.Operator { return c.current.Load() }
+
+// closeGrace is how long Close waits for pages, and then for redrives. A stack that hangs must not hold up Ctrl-C.
+const closeGrace = 2 * time.Second
+
+// Close stops serving, and gives each redrive a moment to finish the events in its hands.
+func (c *Console) Close() {
+	// A change that is under way gets time to send its message.
+	grace, cancel := context.WithTimeout(c.life, closeGrace)
+	defer cancel()
+	// The console is ending, so there is no page on which to show an error.
+	_ = c.server.Shutdown(grace)
+	_ = c.server.Close()
+	c.end()
+	ended := make(chan struct{})
+	go func() {
+		c.work.Wait()
+		close(ended)
+	}()
+	select {
+	case <-ended:
+	case <-time.After(closeGrace): // sweep sends the message of a change that was stored without one
+	}
+}
+
+func (c *Console) routes() http.Handler {
+	routes := http.NewServeMux()
+	routes.Handle("GET /assets/", http.FileServerFS(assets))
+	routes.HandleFunc("GET /body", c.download)
+	handlers := map[string]handler{
+		"GET /{$}": c.overview, "POST /destination": c.changeDestination,
+		"GET /events": c.events, "GET /find": c.find, "GET /event": c.event, "POST /event": c.changeEvent,
+		"GET /dead": c.dead, "POST /redrive": c.startRedrive, "GET /redrive": c.showRedrive, "POST /stop": c.stopRedrive,
+		"GET /confirm": c.confirmRedrive, "GET /redrives": c.redriveNotices, "POST /dismiss": c.dismissRedrive,
+		"/": func(*http.Request) (reply, error) { return reply{}, errNoPage },
+	}
+	if c.options.Refusals != nil {
+		handlers["GET /refused"] = c.refused
+		handlers["GET /send"] = c.sendForm
+		handlers["POST /send"] = c.send
+	}
+	for pattern, h := range handlers {
+		routes.Handle(pattern, c.serve(h))
+	}
+	return routes
+}
+
+// guard keeps out other programs, which lack the token, and web pages, which cannot hide their origin or a rebound name.
+// The token is in each URL and not in a cookie, which browsers would also send to other ports of this machine.
+func (c *Console) guard(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		header := w.Header()
+		header.Set("Content-Security-Policy", "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'")
+		header.Set("Referrer-Policy", "same-origin")
+		header.Set("X-Content-Type-Options", "nosniff")
+		header.Set("Cache-Control", "no-store")
+		origin := r.Header.Get("Origin")
+		site := r.Header.Get("Sec-Fetch-Site")
+		switch {
+		case !slices.Contains(c.hosts, r.Host):
+			http.Error(w, "The console answers only at the address that it printed.", http.StatusForbidden)
+		case origin != "" && origin != "http://"+r.Host, site != "" && site != "same-origin" && site != "none":
+			http.Error(w, "The console takes no requests from other sites. Paste its address into the address bar.", http.StatusForbidden)
+		case subtle.ConstantTimeCompare([]byte(r.URL.Query().Get("token")), []byte(c.token)) != 1:
+			http.Error(w, "The token is missing or old. Open the address that the console printed when it started.", http.StatusForbidden)
+		default:
+			r.Body = http.MaxBytesReader(w, r.Body, maxForm)
+			next.ServeHTTP(w, r)
+		}
+	})
+}

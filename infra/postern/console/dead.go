@@ -1,0 +1,126 @@
+package console
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"time"
+
+	"postern/infra/postern/operator"
+	"postern/shared/store/record"
+)
+
+const (
+	maxExamples = 3
+	// maxPlanning bounds a page's wait for plans, each of which may read a line and a body from S3, and run a filter.
+	maxPlanning = 3 * time.Second
+)
+
+// deadEvents is what is dead at one moment, by reason.
+type deadEvents struct {
+	Groups []*deadGroup
+	Count  int
+	// Partial means that time ran out before all were read.
+	Partial bool
+	// Stale counts the entries of the index whose events are no longer dead.
+	Stale int
+	// Recipients is who would get something from a redrive of them all.
+	Recipients operator.Recipients
+	// Unplanned means that some events are missing from the counts of recipients.
+	Unplanned bool
+	// keys are in the order in which the events were received.
+	keys []string
+}
+
+type deadGroup struct {
+	Cause string
+	Count int
+	// Examples holds the latest events, newest first.
+	Examples   []operator.Summary
+	Recipients operator.Recipients
+}
+
+// Naming words recipients for a confirmation.
+func (d deadEvents) Naming(recipients operator.Recipients) string {
+	switch {
+	case !d.Unplanned:
+		return recipients.String()
+	case len(recipients) == 0:
+		return "the destinations that lack them"
+	}
+	return "at least " + recipients.String()
+}
+
+// readDead groups the dead events with a cause, or all of them. It reads the oldest first, as a redrive must take them.
+func (c *Console) readDead(ctx context.Context, cause string) (deadEvents, error) {
+	o := c.operator()
+	dead := deadEvents{Recipients: operator.Recipients{}}
+	end := time.Now().Add(c.options.Timeout * 2 / 3)
+	planning, cancel := context.WithTimeout(ctx, maxPlanning)
+	defer cancel()
+	byCause := map[string]*deadGroup{}
+	for batch, err := range o.Scan(ctx, operator.Filter{State: record.Dead, OldestFirst: true}, "", 0) {
+		if err != nil {
+			return deadEvents{}, err
+		}
+		dead.Partial = time.Now().After(end)
+		if dead.Partial {
+			break
+		}
+		dead.Stale += batch.Read - len(batch.Matches)
+		var records []*record.Record
+		for _, match := range batch.Matches {
+			if cause == "" || operator.Cause(match.Record) == cause {
+				records = append(records, match.Record)
+			}
+		}
+		for i, plan := range o.PlanAll(planning, operator.Bulk{Action: operator.Redrive}, records) {
+			reason := operator.Cause(records[i])
+			if byCause[reason] == nil {
+				byCause[reason] = &deadGroup{Cause: reason, Recipients: operator.Recipients{}}
+				dead.Groups = append(dead.Groups, byCause[reason])
+			}
+			if plan.Err != nil && !errors.As(plan.Err, &operator.NotAllowed{}) {
+				dead.Unplanned = true
+			}
+			dead.add(byCause[reason], records[i], plan.Planned)
+		}
+	}
+	slices.SortStableFunc(dead.Groups, func(a, b *deadGroup) int { return b.Count - a.Count })
+	return dead, nil
+}
+
+func (d *deadEvents) add(group *deadGroup, stored *record.Record, planned operator.Planned) {
+	d.Count++
+	d.keys = append(d.keys, stored.Key())
+	d.Recipients.Add(planned)
+	group.Count++
+	group.Recipients.Add(planned)
+	kept := group.Examples[:min(len(group.Examples), maxExamples-1)]
+	group.Examples = slices.Insert(kept, 0, operator.Summarize(stored))
+}
+
+type deadView struct {
+	deadEvents
+	// Total is the index's count of dead events. It is read only if they are Partial.
+	Total int
+}
+
+func (deadView) name() string { return "dead" }
+
+func (c *Console) dead(r *http.Request) (reply, error) {
+	dead, err := c.readDead(r.Context(), "")
+	if err != nil {
+		return reply{}, err
+	}
+	v := deadView{deadEvents: dead}
+	if dead.Partial {
+		counts, err := c.operator().Records.Count(r.Context())
+		if err != nil {
+			return reply{}, err
+		}
+		v.Total = counts.Dead
+	}
+	return reply{title: "Dead letters", section: "dead", view: v}, nil
+}

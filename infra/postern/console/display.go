@@ -1,0 +1,42 @@
+package console
+
+import (
+	"net/http"
+	"strings"
+	"time"
+	_ "time/tzdata" // the browser names a zone that the machine may have no file for
+
+	"postern/infra/postern/operator"
+)
+
+// zoneCookie holds the name of the browser's time zone. finding.js sets it.
+const zoneCookie = "postern-zone"
+
+// display words values for one reader.
+type display struct{ Zone *time.Location }
+
+// displayFor uses the browser's zone, or UTC if that is not known.
+func displayFor(r *http.Request) display {
+	cookie, err := r.Cookie(zoneCookie)
+	if err != nil {
+		return display{time.UTC}
+	}
+	zone, err := time.LoadLocation(cookie.Value)
+	if err != nil {
+		return display{time.UTC}
+	}
+	return display{zone}
+}
+
+// Local gives a time for a column whose heading names the zone.
+func (d display) Local(t time.Time) string { return t.In(d.Zone).Format(time.DateTime) }
+
+// Clock gives a time with its offset, in a form that the filter takes.
+func (d display) Clock(t time.Time) string {
+	return strings.TrimSuffix(t.In(d.Zone).Format("2006-01-02 15:04:05 UTC-07:00"), "+00:00")
+}
+
+// NoteOf is the summary's note, with its time in the reader's zone.
+func (d display) NoteOf(s operator.Summary) string {
+	return strings.Replace(s.Note(), "due "+s.Due.Format(time.RFC3339), "due "+d.Clock(s.Due), 1)
+}

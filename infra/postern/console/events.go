@@ -1,0 +1,221 @@
+package console
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"postern/infra/postern/operator"
+	"postern/shared/store"
+	"postern/shared/store/record"
+)
+
+const (
+	pageSize = 50
+	// maxTrail is how many pages Newer can go back through before it goes to the newest. It keeps links short.
+	maxTrail = 40
+	// stateWaiting is the choice of state for pending and running together.
+	stateWaiting = "waiting"
+)
+
+var filterNames = []string{"q", "source", "state", "type", "destination", "since", "through", "before", "until", "zone", "cause"}
+
+type eventsView struct {
+	display
+	// BrowserZone differs from Zone if the form asks for UTC.
+	BrowserZone                   *time.Location
+	Form                          url.Values
+	Sources, States, Destinations []string
+	Filter                        operator.Filter
+	// Problem says which of the form's values is wrong.
+	Problem string
+	Expiry  operator.Expiry
+	Page    operator.Page
+	Rows    []eventRow
+	// Exact holds the events whose whole id was searched for, however old they are.
+	Exact []*record.Record
+	// Newest, Newer and Older are links, if there are such pages.
+	Newest, Newer, Older string
+	// Further is a link in place of Older while it is not known whether more events fit.
+	Further string
+}
+
+type eventRow struct {
+	operator.Summary
+	Excerpt operator.Excerpt
+}
+
+func (eventsView) name() string { return "events" }
+
+// Filtered reports whether the list leaves any event out.
+func (v eventsView) Filtered() bool { return v.Filter != operator.Filter{} }
+
+// Narrowed reports whether a search leaves any event unsearched.
+func (v eventsView) Narrowed() bool { return v.Filter != operator.Filter{Contains: v.Filter.Contains} }
+
+func (c *Console) events(r *http.Request) (reply, error) {
+	o := c.operator()
+	v := c.eventsForm(r)
+	page := reply{title: "Events", section: "events"}
+	after := r.FormValue("after")
+	var err error
+	v.Filter, err = filterOf(r.Form, o.Now().In(v.Zone))
+	if err != nil {
+		v.Problem = err.Error()
+		page.status = http.StatusBadRequest
+		page.view = v
+		return page, nil //nolint:nilerr // the form shows the mistake
+	}
+	v.Expiry = o.ExpiryWithin(v.Filter)
+	v.Page, err = o.Page(r.Context(), v.Filter, after, pageSize)
+	if errors.Is(err, operator.ErrPosition) {
+		return reply{}, mistake{err}
+	}
+	if err != nil {
+		return reply{}, err
+	}
+	for _, match := range v.Page.Matches {
+		row := eventRow{operator.Summarize(match.Record), match.Excerpt}
+		row.WaitingFor = o.WaitingFor(match.Record)
+		v.Rows = append(v.Rows, row)
+	}
+	c.addPager(&v)
+	if after != "" && len(v.Rows) == 0 && v.Page.Next == "" && !r.Form.Has("start") {
+		// The page's events have left the list since its link was made.
+		return reply{redirect: v.Newer}, nil
+	}
+	switch {
+	case after != "":
+	case v.Filter.Contains != "":
+		v.Exact, err = c.withID(r, v.Filter.Contains)
+	case !v.Page.Unfinished:
+		page.refresh = 3 * time.Second
+	}
+	page.view = v
+	return page, err
+}
+
+func (c *Console) eventsForm(r *http.Request) eventsView {
+	cfg := c.operator().Config
+	v := eventsView{
+		display: displayFor(r), Form: r.Form,
+		Sources:      withChoice(cfg.SourceNames(), r.FormValue("source")),
+		States:       withChoice(append([]string{stateWaiting}, record.StateNames()...), r.FormValue("state")),
+		Destinations: withChoice(cfg.DestinationNames(), r.FormValue("destination")),
+	}
+	v.BrowserZone = v.Zone
+	if r.FormValue("zone") == "UTC" {
+		v.Zone = time.UTC
+	}
+	return v
+}
+
+// withChoice adds a link's choice that the list lacks, since the form would otherwise say All.
+func withChoice(choices []string, chosen string) []string {
+	if chosen == "" || slices.Contains(choices, chosen) {
+		return choices
+	}
+	return append(slices.Clone(choices), chosen)
+}
+
+// addPager makes the links to other pages. An index is read in one direction,
+// so each link carries the trail of positions at which the newer pages start.
+func (c *Console) addPager(v *eventsView) {
+	link := func(after string, trail []string) string {
+		pairs := []string{"after", after, "trail", strings.Join(trail[max(len(trail)-maxTrail, 0):], " ")}
+		for _, name := range filterNames {
+			pairs = append(pairs, name, v.Form.Get(name))
+		}
+		return c.link("/events", pairs...)
+	}
+	trail := strings.Fields(v.Form.Get("trail"))
+	if v.Form.Get("after") != "" {
+		v.Newer = link("", nil)
+	}
+	if last := len(trail) - 1; last >= 0 {
+		v.Newest = link("", nil)
+		v.Newer = link(trail[last], trail[:last])
+	}
+	// A stretch that continues a page belongs to that page, so it keeps the page's start.
+	start := v.Form.Get("after")
+	if v.Form.Has("start") {
+		start = v.Form.Get("start")
+	}
+	switch {
+	case v.Page.Unfinished:
+		v.Further = link(v.Page.Next, trail) + "&start=" + url.QueryEscape(start)
+	case v.Page.Next != "":
+		v.Older = link(v.Page.Next, append(trail, strings.Fields(start)...))
+	}
+}
+
+func filterOf(form url.Values, now time.Time) (f operator.Filter, err error) {
+	f = operator.Filter{
+		Contains: strings.TrimSpace(form.Get("q")), Source: form.Get("source"), Type: strings.TrimSpace(form.Get("type")),
+		Destination: form.Get("destination"), Cause: form.Get("cause"),
+	}
+	switch state := form.Get("state"); state {
+	case "":
+	case stateWaiting:
+		f.Waiting = true
+	default:
+		f.State, err = operator.ParseState(state)
+		if err != nil {
+			return f, err
+		}
+	}
+	f.Since, f.Until, err = spanOf(form, now)
+	return f, err
+}
+
+func spanOf(form url.Values, now time.Time) (from, to time.Time, err error) {
+	span := operator.Span{Since: form.Get("since"), Through: form.Get("through"), Before: form.Get("before"), Until: form.Get("until")}
+	from, to, err = span.Parse(now)
+	switch {
+	case errors.Is(err, operator.ErrAmbiguousDay):
+		err = fmt.Errorf("until %s is ambiguous: put it in Through to include that day, or in Before to leave it out", span.Until)
+	case errors.Is(err, operator.ErrSeveralEnds):
+		err = fmt.Errorf("%w; fill in either Through or Before", err)
+	case !to.IsZero() && !from.Before(to):
+		err = fmt.Errorf("the range's start (%s) is not before its end (%s); swap them, or empty one",
+			from.In(now.Location()).Format(time.DateTime), to.In(now.Location()).Format(time.DateTime))
+	}
+	return from, to, err
+}
+
+// find goes to the one event with this id, or else searches for the text.
+func (c *Console) find(r *http.Request) (reply, error) {
+	text := r.FormValue("id")
+	found, err := c.withID(r, text)
+	if err != nil {
+		return reply{}, err
+	}
+	if len(found) == 1 {
+		return reply{redirect: c.eventLink(found[0].Source, found[0].ID, "")}, nil
+	}
+	return reply{redirect: c.link("/events", "q", strings.TrimSpace(text))}, nil
+}
+
+// withID looks an id up in every source, since a person seldom has more than the id.
+func (c *Console) withID(r *http.Request, id string) ([]*record.Record, error) {
+	o := c.operator()
+	var found []*record.Record
+	for _, source := range o.Config.SourceNames() {
+		// A pasted id often brings a space along, but one can also be part of it.
+		for _, spelling := range slices.Compact([]string{id, strings.TrimSpace(id)}) {
+			stored, err := o.Get(r.Context(), source, spelling)
+			if errors.Is(err, store.ErrNotFound) {
+				continue
+			}
+			if err != nil {
+				return nil, err
+			}
+			found = append(found, stored)
+		}
+	}
+	return found, nil
+}

@@ -1,0 +1,100 @@
+package console
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/aws/smithy-go"
+
+	"postern/infra/postern/operator"
+	"postern/shared/store"
+)
+
+var errNoPage = errors.New("there is no such page")
+
+// mistake is an error in what the user asked for.
+type mistake struct{ error }
+
+// problemView says what happened and what to do. Detail, if set, is the error as the AWS SDK worded it.
+type problemView struct{ Message, Advice, Detail string }
+
+func (problemView) name() string { return "problem" }
+
+func (c *Console) problem(r *http.Request, err error) (int, reply) {
+	page := func(title, advice string) reply {
+		return reply{title: title, view: problemView{Message: c.options.Explain(err).Error(), Advice: advice}}
+	}
+	switch {
+	case errors.Is(err, store.ErrNotFound), errors.Is(err, errNoPage):
+		return http.StatusNotFound, page("Not found", "Check the spelling, or look for it under Events.")
+	case errors.As(err, &operator.NotAllowed{}):
+		return http.StatusConflict, page("Nothing was changed", "Go back and reload, to see how things stand now.")
+	case errors.As(err, &mistake{}):
+		return http.StatusBadRequest, page("That will not work", "Go back and correct it.")
+	}
+	v := c.describe(err)
+	if r.Method == http.MethodPost {
+		v.Advice += " The change may have been stored, so go back and look before you repeat it."
+	} else {
+		v.Advice += " Then reload this page."
+	}
+	return http.StatusBadGateway, reply{title: "A call to the stack failed", view: v}
+}
+
+// describe words a failed call to the stack.
+func (c *Console) describe(err error) problemView {
+	v := c.diagnose(err)
+	// An operation that got halfway says how far it got, and that must not be lost.
+	if done, _, halfway := strings.Cut(err.Error(), ", but: "); halfway && v.Detail != "" {
+		v.Message += " Even so, " + done + "."
+	}
+	return v
+}
+
+func (c *Console) diagnose(err error) problemView {
+	check := "Check your network, and that the stack is still deployed; for a local one, that `postern dev` is running."
+	call, isCall := errors.AsType[*smithy.OperationError](err)
+	answer, answered := errors.AsType[smithy.APIError](err)
+	explained := c.options.Explain(err).Error()
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		return problemView{"The stack did not answer in time.", check, err.Error()}
+	case !isCall:
+		return problemView{Message: explained, Advice: "If it lasts, see what `postern status` says."}
+	case answered && strings.HasPrefix(answer.ErrorCode(), "AccessDenied"):
+		return problemView{
+			fmt.Sprintf("AWS denied `%s` to your credentials.", permissionOf(call)),
+			"Get the operator's IAM policy in `docs/deploying.md`, or start the console with another `--profile`.", err.Error(),
+		}
+	case !strings.Contains(explained, call.Error()):
+		return problemView{explained, "Start the console again if you change its credentials or region.", err.Error()}
+	case !answered:
+		return problemView{"The stack cannot be reached.", check, err.Error()}
+	case isMissing(answer.ErrorCode()):
+		return problemView{
+			fmt.Sprintf("The stack's %s resource no longer exists.", call.Service()),
+			"If the stack was deleted or made anew, start the console again.", err.Error(),
+		}
+	}
+	return problemView{
+		fmt.Sprintf("AWS answered `%s` with `%s`.", permissionOf(call), answer.ErrorCode()),
+		"Wait a moment; if it lasts, see the details.", err.Error(),
+	}
+}
+
+// permissionOf names a call as an IAM policy does.
+func permissionOf(call *smithy.OperationError) string {
+	service := strings.ToLower(strings.ReplaceAll(call.Service(), " ", ""))
+	return service + ":" + strings.TrimSuffix(call.Operation(), "Batch")
+}
+
+func isMissing(code string) bool {
+	switch code {
+	case "ResourceNotFoundException", "NoSuchBucket", "QueueDoesNotExist", "AWS.SimpleQueueService.NonExistentQueue":
+		return true
+	}
+	return false
+}

@@ -1,0 +1,198 @@
+package console
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"net/http"
+	"slices"
+	"strconv"
+	"time"
+
+	"postern/infra/postern/operator"
+	"postern/shared/config"
+)
+
+const (
+	// maxSelections bounds the memory of confirmations that nobody answered.
+	maxSelections = 8
+	// stallAfter is how long past its rate's interval a redrive may make no progress before its page says so.
+	stallAfter = 3 * time.Second
+)
+
+// selection is the events that a confirmation showed. A redrive takes these and no others.
+type selection struct {
+	id, cause string
+	keys      []string
+}
+
+type confirmView struct {
+	deadEvents
+	Selection, Cause string
+}
+
+func (confirmView) name() string { return "confirm" }
+
+func (c *Console) confirmRedrive(r *http.Request) (reply, error) {
+	cause := r.FormValue("cause")
+	dead, err := c.readDead(r.Context(), cause)
+	if err != nil {
+		return reply{}, err
+	}
+	shown := selection{id: rand.Text(), cause: cause, keys: dead.keys}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.selections = append(c.selections, shown)
+	if len(c.selections) > maxSelections {
+		c.selections = slices.Delete(c.selections, 0, 1)
+	}
+	return reply{title: "Redrive", section: "dead", view: confirmView{dead, shown.id, cause}}, nil
+}
+
+// redrive is a bulk redrive's progress. It runs on though its page is closed.
+type redrive struct {
+	Number, Cause string
+	Total         int
+	operator.Tally
+	// Stopped means that the user asked it to stop. Dismissed means that they have seen its failure.
+	Stopped, Ended, Dismissed bool
+	// Failure is nil unless a call to the stack ended it.
+	Failure *problemView
+
+	selection string
+	// due is when it should have made progress again.
+	due  time.Time
+	stop context.CancelFunc
+}
+
+func (redrive) name() string { return "redrive" }
+
+// Done counts the events dealt with.
+func (r redrive) Done() int { return r.Changed + r.Skipped }
+
+// Stalled reports whether it waits for a stack that does not answer.
+func (r redrive) Stalled() bool { return !r.Ended && time.Now().After(r.due) }
+
+// noteworthyRedrives lists those that every page tells of, but for the one that the page itself shows.
+func (c *Console) noteworthyRedrives(page view) []redrive {
+	shown, _ := page.(redrive)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var list []redrive
+	for _, job := range c.redrives {
+		if job.Number != shown.Number && (!job.Ended || job.Failure != nil && !job.Dismissed) {
+			list = append(list, *job)
+		}
+	}
+	return list
+}
+
+func (c *Console) startRedrive(r *http.Request) (_ reply, err error) {
+	bulk := operator.Bulk{Action: operator.Redrive}
+	if rate := r.FormValue("rate"); rate != "" {
+		bulk.Rate, err = config.ParseRate(rate)
+		if err != nil {
+			return reply{}, mistake{err}
+		}
+	}
+	id := r.FormValue("selection")
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, job := range c.redrives {
+		if job.selection == id {
+			return reply{redirect: c.link("/redrive", "n", job.Number)}, nil
+		}
+		// A second redrive would add to the rate, and redrive what the first has just seen die again.
+		if !job.Ended {
+			return reply{redirect: c.link("/redrive", "n", job.Number, "did", "busy")}, nil
+		}
+	}
+	i := slices.IndexFunc(c.selections, func(s selection) bool { return s.id == id })
+	if i < 0 {
+		return reply{redirect: c.link("/confirm", "cause", r.FormValue("cause"), "did", "recount")}, nil
+	}
+	chosen := c.selections[i]
+	bulk.Filter.Cause = chosen.cause
+	ctx, stop := context.WithCancel(c.life)
+	job := &redrive{
+		Number: strconv.Itoa(len(c.redrives) + 1), Cause: chosen.cause, Total: len(chosen.keys),
+		selection: id, due: time.Now().Add(stallAfter), stop: stop,
+	}
+	c.redrives = append(c.redrives, job)
+	c.work.Go(func() {
+		defer stop()
+		c.runRedrive(ctx, bulk, chosen.keys, job)
+		_ = c.operator().ClearNotices(c.life, 10*time.Minute) // a notice that is left is harmless
+	})
+	return reply{redirect: c.link("/redrive", "n", job.Number)}, nil
+}
+
+func (c *Console) runRedrive(ctx context.Context, bulk operator.Bulk, keys []string, job *redrive) {
+	tally, err := c.operator().ApplyAll(ctx, bulk, keys, func(t operator.Tally) {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		job.Tally = t
+		job.due = time.Now().Add(time.Duration(bulk.Rate) + stallAfter)
+	})
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	job.Tally = tally
+	job.Ended = true
+	if err != nil && !onlyCanceled(err) {
+		failure := c.describe(err)
+		job.Failure = &failure
+	}
+}
+
+// onlyCanceled tells a plain stop from one during which a call also failed.
+func onlyCanceled(err error) bool {
+	joined, ok := err.(interface{ Unwrap() []error })
+	if !ok {
+		return errors.Is(err, context.Canceled)
+	}
+	return !slices.ContainsFunc(joined.Unwrap(), func(part error) bool { return !onlyCanceled(part) })
+}
+
+// withRedrive applies a change to the redrive that the request names, and returns a copy of it.
+func (c *Console) withRedrive(r *http.Request, change func(*redrive)) (redrive, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, job := range c.redrives {
+		if job.Number == r.FormValue("n") {
+			change(job)
+			return *job, nil
+		}
+	}
+	return redrive{}, errNoPage
+}
+
+func (c *Console) stopRedrive(r *http.Request) (reply, error) {
+	job, err := c.withRedrive(r, func(job *redrive) {
+		job.Stopped = true
+		job.stop()
+	})
+	return reply{redirect: c.link("/redrive", "n", job.Number)}, err
+}
+
+func (c *Console) dismissRedrive(r *http.Request) (reply, error) {
+	_, err := c.withRedrive(r, func(job *redrive) { job.Dismissed = true })
+	return reply{redirect: c.link("/dead")}, err
+}
+
+func (c *Console) showRedrive(r *http.Request) (reply, error) {
+	job, err := c.withRedrive(r, func(*redrive) {})
+	page := reply{title: "Redrive", section: "dead", view: job}
+	if !job.Ended {
+		page.refresh = 500 * time.Millisecond
+	}
+	return page, err
+}
+
+// blankView leaves only the layout, from which a page renews its notices of redrives with no call to the stack.
+type blankView struct{}
+
+func (blankView) name() string { return "blank" }
+
+func (c *Console) redriveNotices(*http.Request) (reply, error) {
+	return reply{title: "Redrives", section: "dead", view: blankView{}}, nil
+}

@@ -1,0 +1,183 @@
+package console
+
+import (
+	"bytes"
+	"context"
+	"embed"
+	"fmt"
+	"html/template"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"postern/shared/platform/text"
+	"postern/shared/store/record"
+)
+
+// maxForm holds the largest body once a form has escaped it.
+const maxForm = 3*record.MaxBody + 1<<20
+
+var (
+	//go:embed assets
+	assets embed.FS
+	//go:embed views
+	views embed.FS
+)
+
+// view is the data of a page, and names the template that renders it.
+type view interface{ name() string }
+
+// reply is a page, or where to go after a change.
+type reply struct {
+	title, section string
+	view           view
+	// refresh, if set, is how often the page's live parts are read again.
+	refresh  time.Duration
+	redirect string
+	// state is that of the event that the page is about, if there is one.
+	state record.State
+	// status is 0 for 200.
+	status int
+}
+
+type handler func(*http.Request) (reply, error)
+
+// frame is what the layout around a view needs.
+type frame struct {
+	Title, Section, Label, Notice string
+	Dev                           bool
+	Refresh                       int64
+	View                          view
+	Redrives                      []redrive
+}
+
+func (c *Console) serve(h handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		status := http.StatusOK
+		var answer reply
+		err := r.ParseForm()
+		if err != nil {
+			err = mistake{fmt.Errorf("the form cannot be read; a body can be 4 MiB at most: %w", err)}
+		} else {
+			answer, err = c.inTime(h, r)
+		}
+		did := c.takeNotice(r)
+		if err != nil {
+			status, answer = c.problem(r, err)
+			did = ""
+		} else if answer.redirect != "" {
+			c.keepNotice(answer.redirect)
+			http.Redirect(w, r, answer.redirect, http.StatusSeeOther)
+			return
+		} else if answer.status != 0 {
+			status = answer.status
+		}
+		var page bytes.Buffer
+		if err := c.render(&page, answer, notices[did].textFor(answer.state)); err != nil {
+			http.Error(w, err.Error(), http.StatusInternalServerError)
+			return
+		}
+		w.Header().Set("Content-Type", "text/html; charset=utf-8")
+		w.WriteHeader(status)
+		_, _ = page.WriteTo(w) // a failure means that the browser left
+	})
+}
+
+// inTime gives up on a handler after the timeout. It need not wait for a change, which does not heed its context once begun.
+func (c *Console) inTime(h handler, r *http.Request) (reply, error) {
+	ctx, cancel := context.WithTimeout(r.Context(), c.options.Timeout)
+	defer cancel()
+	type result struct {
+		reply
+		err error
+	}
+	done := make(chan result, 1)
+	go func() {
+		// The server recovers only its own goroutines, and a bug in one page must not end a redrive.
+		defer func() {
+			if bug := recover(); bug != nil {
+				done <- result{err: fmt.Errorf("the console has a bug: %v", bug)}
+			}
+		}()
+		answer, err := h(r.WithContext(ctx))
+		done <- result{answer, err}
+	}()
+	select {
+	case got := <-done:
+		return got.reply, got.err
+	case <-ctx.Done():
+		return reply{}, fmt.Errorf("wait %s for the page: %w", c.options.Timeout, ctx.Err())
+	}
+}
+
+func (c *Console) render(page *bytes.Buffer, r reply, notice string) error {
+	t, err := template.New("layout.html").Funcs(template.FuncMap{
+		"link": c.link, "token": func() string { return c.token }, "ago": c.ago, "seconds": seconds, "cut": record.Cut, "plural": text.Plural,
+		"code": code,
+	}).ParseFS(views, "views/layout.html", "views/"+r.view.name()+".html")
+	if err != nil {
+		return err
+	}
+	return t.Execute(page, frame{
+		Title: r.title, Section: r.section, Label: c.options.Label, Notice: notice,
+		Dev: c.options.Refusals != nil, Refresh: r.refresh.Milliseconds(), View: r.view,
+		Redrives: c.noteworthyRedrives(r.view),
+	})
+}
+
+// link gives a path with the token, and with those of the names and values that have a value.
+func (c *Console) link(path string, pairs ...string) string {
+	query := url.Values{"token": {c.token}}
+	for pair := range slices.Chunk(pairs, 2) {
+		if pair[1] != "" {
+			query.Set(pair[0], pair[1])
+		}
+	}
+	return path + "?" + query.Encode()
+}
+
+func (c *Console) ago(t time.Time) string {
+	d := c.operator().Now().Sub(t)
+	if d < 0 {
+		return "in " + span(-d)
+	}
+	return span(d) + " ago"
+}
+
+func span(d time.Duration) string {
+	switch {
+	case d < time.Minute:
+		return fmt.Sprintf("%.0f s", d.Seconds())
+	case d < 2*time.Hour:
+		return fmt.Sprintf("%.0f min", d.Minutes())
+	case d < 48*time.Hour:
+		return fmt.Sprintf("%.0f h", d.Hours())
+	}
+	return fmt.Sprintf("%.0f days", d.Hours()/24)
+}
+
+func seconds(s float64) string {
+	if s < 1 {
+		return fmt.Sprintf("%.0f ms", s*1000)
+	} else if s < 10 {
+		return fmt.Sprintf("%.1f s", s)
+	}
+	return span(time.Duration(s * float64(time.Second)))
+}
+
+// code escapes a message, and shows as code what it has between backticks.
+func code(message string) template.HTML {
+	var markup strings.Builder
+	for {
+		before, rest, _ := strings.Cut(message, "`")
+		quoted, after, closed := strings.Cut(rest, "`")
+		if !closed {
+			markup.WriteString(template.HTMLEscapeString(message))
+			return template.HTML(markup.String()) //nolint:gosec // every part of the message is escaped
+		}
+		fmt.Fprintf(&markup, "%s<code>%s</code>", template.HTMLEscapeString(before), template.HTMLEscapeString(quoted))
+		message = after
+	}
+}

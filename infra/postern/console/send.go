@@ -1,0 +1,167 @@
+package console
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+
+	"postern/infra/postern/operator"
+	"postern/infra/postern/sender"
+	"postern/shared/provider"
+	"postern/shared/store"
+	"postern/shared/store/record"
+)
+
+var headerLine = regexp.MustCompile(`^([\w!#$%&'*+.^|~-]+):\s*(\PC*)$`)
+
+type sendView struct {
+	display
+	Sources                    []string
+	Source, Provider           string
+	ContentType, Headers, Body string
+	// Problem says why the form could not be sent.
+	Problem string
+	// Answer is the gateway's response to a test event that has no page to go to.
+	Answer *sender.Reply
+}
+
+func (sendView) name() string { return "send" }
+
+func (v sendView) reply() reply {
+	page := reply{title: "Send a test event", section: "send", view: v}
+	if v.Problem != "" {
+		page.status = http.StatusBadRequest
+	}
+	return page
+}
+
+func (c *Console) sendPage(r *http.Request) (sender.Sender, sendView, error) {
+	o := c.operator()
+	v := sendView{display: displayFor(r)}
+	v.Sources = slices.DeleteFunc(o.Config.SourceNames(), func(name string) bool { return !o.Config.Sources[name].Listens() })
+	if len(v.Sources) == 0 {
+		return sender.Sender{}, v, mistake{fmt.Errorf("no source in %s takes webhooks", o.Config.Path)}
+	}
+	v.Source = cmp.Or(r.FormValue("source"), v.Sources[0])
+	from, err := o.Sender(r.Context(), c.options.HooksURL, v.Source)
+	if err != nil {
+		return from, v, mistake{err}
+	}
+	v.Provider = from.Source.Provider.Name
+	return from, v, nil
+}
+
+func (c *Console) sendForm(r *http.Request) (reply, error) {
+	from, v, err := c.sendPage(r)
+	if err != nil {
+		return reply{}, err
+	}
+	sample := sender.Sample(from.Source.Provider, c.operator().Now())
+	v.Body = operator.Format(sample.Body)
+	if !strings.HasPrefix(v.Body, "{") && !strings.HasPrefix(v.Body, "[") {
+		v.Body = string(sample.Body)
+	}
+	v.ContentType = sample.Headers["content-type"]
+	for _, name := range slices.Sorted(maps.Keys(sample.Headers)) {
+		if name != "content-type" {
+			v.Headers += name + ": " + sample.Headers[name] + "\n"
+		}
+	}
+	return v.reply(), nil
+}
+
+func (c *Console) send(r *http.Request) (reply, error) {
+	from, v, err := c.sendPage(r)
+	if err != nil {
+		return reply{}, err
+	}
+	// A browser sends each line end as CRLF.
+	v.Body = strings.ReplaceAll(r.PostFormValue("body"), "\r\n", "\n")
+	v.Headers = r.PostFormValue("headers")
+	v.ContentType = strings.TrimSpace(r.PostFormValue("content_type"))
+	now := c.operator().Now()
+	request, err := v.edit(sender.Sample(from.Source.Provider, now), r.PostForm.Has("headers"))
+	if err == nil {
+		request, err = from.Spoil(sender.Flaw(r.FormValue("flaw")), request, now)
+	}
+	if err != nil {
+		v.Problem = err.Error()
+		return v.reply(), nil //nolint:nilerr // the form shows the mistake
+	}
+	answer, err := sender.Post(r.Context(), request)
+	if err != nil {
+		return reply{}, err
+	}
+	v.Answer = &answer
+	events, _ := from.Events(request, now) // the answer tells of a request that does not verify
+	if len(events) != 1 || answer.Status/100 != 2 && answer.Status != http.StatusConflict {
+		return v.reply(), nil
+	}
+	link, err := c.linkToSent(r.Context(), v.Source, events[0], answer)
+	if link == "" {
+		return v.reply(), err
+	}
+	return reply{redirect: link}, nil
+}
+
+// edit puts the form's fields in the sample.
+func (v sendView) edit(sample provider.Request, replaceHeaders bool) (provider.Request, error) {
+	if replaceHeaders {
+		clear(sample.Headers)
+	}
+	request := sender.WithBody(sample, []byte(v.Body))
+	if v.ContentType != "" {
+		request.Headers["content-type"] = v.ContentType
+	}
+	for line := range strings.Lines(v.Headers) {
+		line = strings.TrimSpace(line)
+		if line == "" {
+			continue
+		}
+		parts := headerLine.FindStringSubmatch(line)
+		if parts == nil {
+			return request, fmt.Errorf("%q is not a header; write each as `name: value`", record.Cut(line, 80))
+		}
+		request.Headers[strings.ToLower(parts[1])] = parts[2]
+	}
+	return request, nil
+}
+
+// linkToSent leads to the record that holds a sent event, or is empty if none is known to.
+// It goes by the stored bytes, since a conflict is answered 200 for a provider that would retry or give up on a 409.
+func (c *Console) linkToSent(ctx context.Context, source string, sent provider.Event, answer sender.Reply) (string, error) {
+	o := c.operator()
+	first, err := o.Get(ctx, source, sent.ID)
+	if errors.Is(err, store.ErrNotFound) {
+		// An id that is made afresh for each request cannot be known here.
+		return "", nil
+	}
+	if err != nil {
+		return "", err
+	}
+	conflicts, err := o.Conflicts(ctx, first)
+	if err != nil {
+		return "", err
+	}
+	holds := func(r *record.Record) bool {
+		payload, err := o.Records.Payload(ctx, r)
+		return err == nil && bytes.Equal(payload.Body, sent.Body)
+	}
+	if i := slices.IndexFunc(conflicts, holds); i >= 0 {
+		return c.eventLink(source, conflicts[i].ID, "conflict"), nil
+	}
+	switch {
+	case answer.Duplicate:
+		return c.eventLink(source, first.ID, "duplicate"), nil
+	case holds(first):
+		return c.eventLink(source, first.ID, "sent"), nil
+	}
+	return "", nil
+}

@@ -1,0 +1,49 @@
+package operator
+
+import (
+	"cmp"
+	"net/http"
+
+	"postern/shared/delivery/routing"
+	"postern/shared/event"
+	"postern/shared/store/record"
+)
+
+// Doubt says why an event's request may not be its provider's. It is empty for a verified one.
+func (o *Operator) Doubt(r *record.Record) string {
+	source := o.Config.Sources[r.Source]
+	switch {
+	case r.Contradicts.Kind != "":
+		return "it was kept as a conflict"
+	case source == nil:
+		return "its source is not in the configuration"
+	case source.IsUnsigned():
+		return "its source is unsigned"
+	}
+	return ""
+}
+
+// AsDelivered is the event as a destination with no transform gets it in a first attempt.
+func (o *Operator) AsDelivered(a Arrival) (event.Event, error) {
+	source := o.Config.Sources[a.Source]
+	if source == nil {
+		e := asReceived(a.Record, a.Payload)
+		e.Key = a.DeliveryKey(a.Payload.Body)
+		e.Method = cmp.Or(a.Payload.Method, http.MethodPost)
+		e.Attempt = 1
+		return e, nil
+	}
+	o.compile.Do(func() { o.router, o.routerErr = routing.New(o.Config) })
+	if o.routerErr != nil {
+		return event.Event{}, o.routerErr
+	}
+	e := o.router.EventOf(a.Record, a.Payload)
+	e.Attempt = 1
+	if !source.IsUnsigned() || a.ConfirmedObject == nil {
+		return e, nil
+	}
+	object, err := record.Unpack(a.ConfirmedObject)
+	e.Body = object.Body
+	e.Header = http.Header{"Content-Type": {"application/json"}}
+	return e, err
+}

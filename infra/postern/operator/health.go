@@ -1,0 +1,124 @@
+package operator
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"postern/shared/store"
+	"postern/shared/store/record"
+)
+
+const (
+	// maxTallied is how many waiting records a status reads, and how many dead ones.
+	maxTallied = 500
+	// failingEvents is how many events must fail with no success between, so that one bad event does not condemn a destination.
+	failingEvents = 3
+	// failureMemory is how long a dead event speaks against its destination once later events have pushed it out of the sample.
+	failureMemory = time.Hour
+)
+
+// sample is some of an index's records. Partial means that the index has more.
+type sample struct {
+	records []*record.Record
+	partial bool
+}
+
+// sampleOf reads the records at one end of an index.
+func (o *Operator) sampleOf(ctx context.Context, index store.Index, end store.Span, most int) (sample, error) {
+	var s sample
+	var keys []string
+	for entry, err := range o.Records.Merged(ctx, index, end, most+1) {
+		if err != nil {
+			return sample{}, err
+		}
+		if len(keys) == most {
+			s.partial = true
+			break
+		}
+		keys = append(keys, entry.Key)
+	}
+	// An index lists a key twice if its item moves while it is read.
+	slices.Sort(keys)
+	for batch := range slices.Chunk(slices.Compact(keys), store.MaxBatch) {
+		records, err := o.Records.GetMany(ctx, batch)
+		if err != nil {
+			return sample{}, err
+		}
+		s.records = append(s.records, records...)
+	}
+	return s, nil
+}
+
+// assess fills in what the records say of each destination. Delivering keeps no tally, since that would cost a write.
+func (o *Operator) assess(destinations []DestinationStatus, recent []*record.Record, waiting, dead sample) {
+	waitingFor := o.countByDestination(waiting.records, record.State.Waiting)
+	deadFor := o.countByDestination(dead.records, func(s record.State) bool { return s == record.Dead })
+	witnesses := slices.Concat(recent, waiting.records, dead.records)
+	// Before the horizon there may be successes that the sample lacks.
+	var horizon time.Time
+	if len(recent) == SampleSize {
+		horizon = recent[SampleSize-1].ReceivedAt.Add(-failureMemory)
+	}
+	for i := range destinations {
+		d := &destinations[i]
+		d.Waiting = waitingFor[d.Name]
+		d.WaitingPartial = waiting.partial
+		d.Dead = deadFor[d.Name]
+		d.DeadPartial = dead.partial
+		d.judge(witnesses, horizon)
+	}
+}
+
+// countByDestination checks each record's state, since an index may be stale.
+func (o *Operator) countByDestination(records []*record.Record, counts func(record.State) bool) map[string]int {
+	tally := map[string]int{}
+	for _, r := range records {
+		if !counts(r.State) {
+			continue
+		}
+		for _, name := range o.destinationsOf(r) {
+			givenUp := func(d record.Delivery) bool { return d.Destination == name && !d.Open() }
+			if r.State == record.Dead || !slices.ContainsFunc(r.Outstanding.Deliveries, givenUp) {
+				tally[name]++
+			}
+		}
+	}
+	return tally
+}
+
+// judge looks at the attempts that failed since the destination's latest success.
+func (d *DestinationStatus) judge(records []*record.Record, horizon time.Time) {
+	var succeeded time.Time
+	for _, r := range records {
+		entry := lastAnswer(r, d.Name)
+		if entry.Outcome == record.Delivered && entry.Ended().After(succeeded) {
+			succeeded = entry.Ended()
+		}
+	}
+	failed := map[string]bool{}
+	for _, r := range records {
+		entry := lastAnswer(r, d.Name)
+		isStale := !r.State.Waiting() && entry.Ended().Before(horizon)
+		if entry.Error == "" || isStale || !entry.Ended().After(succeeded) {
+			continue
+		}
+		failed[r.Key()] = true
+		if entry.Ended().After(d.LastErrorAt) {
+			d.LastError = entry.Error
+			d.LastErrorAt = entry.Ended()
+		}
+	}
+	neverSucceeded := succeeded.IsZero() && horizon.IsZero()
+	d.Failing = len(failed) >= failingEvents || len(failed) > 0 && neverSucceeded
+}
+
+// lastAnswer is the latest attempt at the destination that has ended, or the zero entry.
+func lastAnswer(r *record.Record, destination string) record.LogEntry {
+	for _, entry := range slices.Backward(r.Log) {
+		if entry.Destination == destination && entry.Outcome != record.Started && entry.Outcome != record.Skipped {
+			return entry
+		}
+	}
+	return record.LogEntry{}
+}

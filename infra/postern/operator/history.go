@@ -1,0 +1,77 @@
+package operator
+
+import (
+	"context"
+	"fmt"
+	"os/user"
+	"sync"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/sts"
+
+	"postern/shared/store/record"
+)
+
+// UnknownCaller stands in the history for an operator whose identity could not be told.
+const UnknownCaller = "unknown"
+
+// identityTimeout keeps an STS that cannot be reached from holding a change up for long.
+const identityTimeout = 5 * time.Second
+
+// Change is an operator's change as --json prints it.
+type Change struct {
+	At     time.Time `json:"at"`
+	Action string    `json:"action"`
+	By     string    `json:"by"`
+	Reason string    `json:"reason,omitempty"`
+}
+
+func summarizeHistory(history []record.Change) (changes []Change) {
+	for _, c := range history {
+		changes = append(changes, Change{At: c.At, Action: c.Action, By: c.By, Reason: c.Reason})
+	}
+	return changes
+}
+
+// LocalCaller names the machine's user, for a stack that has no AWS identities.
+func LocalCaller(context.Context) (string, error) {
+	if current, err := user.Current(); err == nil {
+		return "local:" + current.Username, nil
+	}
+	return "local", nil
+}
+
+// AWSCaller asks STS for the caller's ARN, once. A pause cannot wait for STS to be mended,
+// so a failure goes to warn, and the caller is then unknown.
+func AWSCaller(cfg aws.Config, warn func(error)) func(context.Context) (string, error) {
+	var once sync.Once
+	arn := UnknownCaller
+	return func(ctx context.Context) (string, error) {
+		once.Do(func() {
+			// The answer serves later changes too, so this one's end must not decide it.
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), identityTimeout)
+			defer cancel()
+			identity, err := sts.NewFromConfig(cfg).GetCallerIdentity(ctx, &sts.GetCallerIdentityInput{})
+			if err != nil {
+				warn(err)
+				return
+			}
+			arn = aws.ToString(identity.Arn)
+		})
+		return arn, nil
+	}
+}
+
+// newChange is the history's entry for what the caller does now.
+func (o *Operator) newChange(ctx context.Context, action, reason string) (record.Change, error) {
+	by := UnknownCaller
+	if o.Caller != nil {
+		var err error
+		by, err = o.Caller(ctx)
+		if err != nil {
+			return record.Change{}, fmt.Errorf("find out who makes the change: %w", err)
+		}
+	}
+	return record.Change{At: o.Now(), Action: action, By: by, Reason: reason}, nil
+}

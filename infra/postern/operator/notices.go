@@ -1,0 +1,71 @@
+package operator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/aws/aws-lambda-go/events"
+	"golang.org/x/sync/errgroup"
+
+	"postern/shared/store"
+	"postern/shared/store/record"
+)
+
+// ClearNotices deletes, for as long as the budget lasts, those messages of the
+// dead-letter queue that announce no present death. One that it misses is
+// harmless: redriven, it is an ordinary wake-up.
+func (o *Operator) ClearNotices(ctx context.Context, budget time.Duration) error {
+	end := o.Now().Add(budget)
+	var mu sync.Mutex
+	var kept []string
+	var group errgroup.Group
+	group.SetLimit(concurrency)
+	var err error
+	for o.Now().Before(end) {
+		// Notices that stay are hidden meanwhile, or the same ones would keep coming.
+		var messages []events.SQSMessage
+		messages, err = o.DeadLetters.Receive(ctx, budget+time.Second, time.Second)
+		if len(messages) == 0 {
+			break
+		}
+		for _, m := range messages {
+			group.Go(func() error {
+				stale, err := o.stale(ctx, m.Body)
+				if stale {
+					return o.DeadLetters.Delete(ctx, m.ReceiptHandle)
+				}
+				mu.Lock()
+				defer mu.Unlock()
+				kept = append(kept, m.ReceiptHandle)
+				return err
+			})
+		}
+	}
+	err = errors.Join(err, group.Wait())
+	for _, receipt := range kept {
+		group.Go(func() error {
+			_ = o.DeadLetters.Hide(context.WithoutCancel(ctx), receipt, 0) // on failure, the notice shows again when its time is up
+			return nil
+		})
+	}
+	_ = group.Wait() // these goroutines return no error
+	if err != nil {
+		return fmt.Errorf("clear the dead-letter queue: %w", err)
+	}
+	return nil
+}
+
+func (o *Operator) stale(ctx context.Context, body string) (bool, error) {
+	message, err := record.DecodeMessage(body)
+	if err != nil {
+		return false, nil //nolint:nilerr // not ours to delete
+	}
+	r, err := o.Records.Get(ctx, message.Key)
+	if errors.Is(err, store.ErrNotFound) {
+		return true, nil
+	}
+	return err == nil && !message.Announces(r), err
+}

@@ -1,0 +1,77 @@
+package operator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"postern/shared/delivery/order"
+	"postern/shared/store/record"
+)
+
+// changed is a record as an action stored it.
+type changed struct {
+	*record.Record
+	action Action
+	// lines names those in which it has or had a place.
+	lines []string
+}
+
+// rejoin puts a reopened event back in line. Process would too, but in the order in which the queue hands over messages.
+func (o *Operator) rejoin(ctx context.Context, c *changed) error {
+	source := o.Config.Sources[c.Source]
+	if source == nil || !c.State.Waiting() || !source.Orders(c.Type) {
+		return nil
+	}
+	payload, err := o.Records.Payload(ctx, c.Record)
+	if err != nil {
+		return err
+	}
+	for _, placement := range source.MissingPlacements(c.Record, payload) {
+		line := placement.Place.Line
+		joiner := order.Joiner{RecordKey: c.Key(), Place: placement.Place}
+		if _, err := order.New(o.Records, o.Now).Join(ctx, source.Name, source.Policy.Retention, joiner); err != nil {
+			return err
+		}
+		if !slices.Contains(c.lines, line) {
+			c.lines = append(c.lines, line)
+		}
+	}
+	return nil
+}
+
+// wake has process act on a change. A discarded event needs that too, so that those behind it go.
+func (o *Operator) wake(ctx context.Context, c changed) error {
+	if !c.State.Waiting() && (c.action != Discard || len(c.lines) == 0) {
+		return nil
+	}
+	return o.Queue.Send(ctx, record.WakeUpOf(c.Source, c.Key(), c.lines...))
+}
+
+// ErrStored is wrapped by the error of a step that follows a stored change. The event has changed all the same.
+var ErrStored = errors.New("the change is stored")
+
+// storedBut is the error of a step that follows a stored change, or nil.
+func storedBut(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w, and sweep will act on it within 15 minutes, but: %w", ErrStored, err)
+}
+
+// relay lets changes that run side by side put their events in line in the order in which they began.
+type relay struct{ previous <-chan struct{} }
+
+// next gives a channel that is closed when all earlier changes have had their go, and one to close after this one's.
+func (r *relay) next() (ready <-chan struct{}, done chan<- struct{}) {
+	if r.previous == nil {
+		first := make(chan struct{})
+		close(first)
+		r.previous = first
+	}
+	ready = r.previous
+	own := make(chan struct{})
+	r.previous = own
+	return ready, own
+}

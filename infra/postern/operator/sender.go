@@ -1,0 +1,36 @@
+package operator
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"postern/infra/postern/sender"
+	"postern/shared/platform/secrets"
+	"postern/shared/provider"
+)
+
+// Sender plays a source's provider, with the stack's own secret. The source's name completes hooksURL.
+func (o *Operator) Sender(ctx context.Context, hooksURL, name string) (sender.Sender, error) {
+	source, err := o.Config.Source(name)
+	from := sender.Sender{Source: source, HooksURL: hooksURL}
+	switch {
+	case err != nil:
+		return from, err
+	case !source.Listens():
+		return from, fmt.Errorf("source %s is only polled, and takes no webhooks; name another source", name)
+	case source.Provider.FetchesKeys() && strings.HasPrefix(hooksURL, "https://"):
+		return from, provider.ErrPrivateKey
+	// A local stack trusts the development key.
+	case source.Provider.FetchesKeys():
+		from.Secret = source.Provider.DevelopmentSecret()
+		return from, nil
+	case !source.HasSigningSecret():
+		return from, nil
+	}
+	values, err := secrets.NewCache(o.Vault, o.Now).Get(ctx, secrets.Signing(name))
+	if err == nil {
+		from.Secret = values[0]
+	}
+	return from, err
+}

@@ -1,0 +1,154 @@
+package operator
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"postern/shared/store/record"
+)
+
+// Summary is an event as --json prints it. Its names are a released interface,
+// so it shares no struct with the record, whose JSON is a stored format.
+type Summary struct {
+	Source     string       `json:"source"`
+	ID         string       `json:"id"`
+	Type       string       `json:"type"`
+	State      record.State `json:"state"`
+	ReceivedAt time.Time    `json:"received_at"`
+	// Due is zero for an event that only waits in line, since no time is set for it.
+	Due       time.Time `json:"due,omitzero"`
+	ExpiresAt time.Time `json:"expires_at,omitzero"`
+	Reason    string    `json:"reason,omitempty"`
+	// AttemptCount is exact; Attempts has the first step and the latest ones.
+	AttemptCount int           `json:"attempt_count"`
+	Attempts     []AttemptStep `json:"attempts"`
+	DeliveredTo  []string      `json:"delivered_to"`
+	Conflict     Conflict      `json:"conflict,omitzero"`
+	SameAs       string        `json:"same_as,omitempty"`
+	Polled       bool          `json:"polled,omitzero"`
+	ErasedAt     time.Time     `json:"erased_at,omitzero"`
+	History      []Change      `json:"history,omitempty"`
+	// WaitingFor has an item for each delivery that may still succeed. It is empty until the event is routed.
+	WaitingFor []Waiting `json:"waiting_for,omitempty"`
+	// HeldFor names the destinations that are paused, tripped or over their rate.
+	HeldFor []string `json:"held_for,omitempty"`
+	// InLineFor names those for which it waits behind an earlier event.
+	InLineFor []string `json:"in_line_for,omitempty"`
+	Skipped   []Skip   `json:"skipped,omitempty"`
+}
+
+// Waiting is a destination that an event is on its way to.
+type Waiting struct {
+	Destination string `json:"destination"`
+	// Error is that of the latest attempt that has ended, or empty if none has failed.
+	Error string `json:"error,omitempty"`
+}
+
+// Skip says that a destination did not get the event, because it had a later one.
+type Skip struct {
+	Destination string `json:"destination"`
+	// SupersededBy is the id of that event, in the same source.
+	SupersededBy string `json:"superseded_by"`
+}
+
+// AttemptStep is one delivery, or the confirmation, of one attempt.
+type AttemptStep struct {
+	Attempt int       `json:"attempt"`
+	At      time.Time `json:"at"`
+	// Destination is "(confirm)" for the call to the provider, and empty where the event could not be routed.
+	Destination string         `json:"destination"`
+	Outcome     record.Outcome `json:"outcome"`
+	Millis      int64          `json:"ms,omitzero"`
+	Error       string         `json:"error,omitempty"`
+	// Detail is the answer, and for an HTTP success the status too. Like Error, it ends in "…" if it is cut.
+	Detail string `json:"detail,omitempty"`
+}
+
+// Conflict says which event a kept request contradicts, and how.
+type Conflict struct {
+	Kind     record.ConflictKind `json:"kind"`
+	Original string              `json:"original"`
+	// Claimed is the id that the request carried.
+	Claimed string `json:"claimed"`
+}
+
+// Summarize gives a record's summary.
+func Summarize(r *record.Record) Summary {
+	s := Summary{
+		Source: r.Source, ID: r.ID, Type: r.Type, State: r.State, ReceivedAt: r.ReceivedAt, Due: r.Due, ExpiresAt: r.Expires,
+		Reason: r.Reason, AttemptCount: r.Attempt, Attempts: []AttemptStep{}, DeliveredTo: append([]string{}, r.DeliveredTo...),
+		Conflict: Conflict{Kind: r.Contradicts.Kind, Original: r.Contradicts.Original, Claimed: r.Contradicts.Claimed},
+		SameAs:   r.SameAs, Polled: r.Polled, ErasedAt: r.Erased.At, History: summarizeHistory(r.History),
+	}
+	for _, entry := range r.Log {
+		s.Attempts = append(s.Attempts, AttemptStep{
+			Attempt: entry.Attempt, At: entry.At, Destination: entry.Subject(), Outcome: entry.Outcome,
+			Millis: entry.Millis, Error: entry.Error, Detail: entry.Detail,
+		})
+	}
+	for _, d := range r.Outstanding.Deliveries {
+		if r.State.Waiting() && d.Open() {
+			s.WaitingFor = append(s.WaitingFor, Waiting{Destination: d.Destination, Error: lastAnswer(r, d.Destination).Error})
+		}
+		switch {
+		case d.Waits == record.InLine:
+			s.InLineFor = append(s.InLineFor, d.Destination)
+		case !d.HeldSince.IsZero():
+			s.HeldFor = append(s.HeldFor, d.Destination)
+		}
+	}
+	if OnlyWaitsInLine(r) {
+		s.Due = time.Time{}
+	}
+	for _, skip := range r.Skipped {
+		s.Skipped = append(s.Skipped, Skip{Destination: skip.Destination, SupersededBy: skip.SupersededBy})
+	}
+	return s
+}
+
+// OnlyWaitsInLine reports whether all that is left of the event waits behind earlier ones.
+func OnlyWaitsInLine(r *record.Record) bool {
+	hasOwnTime := func(d record.Delivery) bool { return d.Open() && d.Waits != record.InLine }
+	return r.State == record.Pending && r.Routed() && !slices.ContainsFunc(r.Outstanding.Deliveries, hasOwnTime)
+}
+
+// Note says in a few words why the event is where it is. It is empty for one that finished as it should.
+func (s Summary) Note() string {
+	var notes []string
+	if note := s.stateNote(); note != "" {
+		notes = append(notes, note)
+	}
+	if len(s.InLineFor) > 0 {
+		notes = append(notes, "waiting in line for "+strings.Join(s.InLineFor, ", "))
+	}
+	for _, skip := range s.Skipped {
+		notes = append(notes, "skipped for "+skip.Destination+", superseded by "+skip.SupersededBy)
+	}
+	return strings.Join(notes, "; ")
+}
+
+func (s Summary) stateNote() string {
+	switch {
+	case len(s.HeldFor) > 0:
+		return "held for " + strings.Join(s.HeldFor, ", ")
+	case s.State == record.Pending && len(s.Attempts) > 0 && !s.Due.IsZero():
+		return "due " + s.Due.Format(time.RFC3339)
+	case s.State == record.Conflict && s.Conflict.Kind == record.SignatureReused:
+		return "a known signature under another id"
+	case s.State == record.Conflict:
+		return "a known id with other content"
+	}
+	return s.Reason
+}
+
+// Cause is a dead record's reason on one line, less the values of a mismatch, so that like deaths share it.
+func Cause(r *record.Record) string {
+	reason := r.Reason
+	for _, entry := range r.Log {
+		if entry.Outcome == record.Mismatch {
+			reason = strings.TrimSuffix(reason, ": "+entry.Detail)
+		}
+	}
+	return strings.Join(strings.FieldsFunc(reason, func(c rune) bool { return c <= ' ' }), " ")
+}

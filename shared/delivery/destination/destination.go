@@ -1,0 +1,124 @@
+// Package destination delivers an event over HTTP, to an AWS service or to the team's Go code.
+package destination
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+
+	"postern/shared/config"
+	"postern/shared/event"
+	"postern/shared/platform/httpclient"
+)
+
+// Secrets serves destinations' secrets, the current value first.
+type Secrets interface {
+	Get(ctx context.Context, name string) ([]string, error)
+	// Refresh is Get after a refusal, which may mean that the secret was rotated.
+	Refresh(ctx context.Context, name string) ([]string, error)
+}
+
+// Bucket takes the bodies that are too large for an AWS destination.
+type Bucket interface {
+	Name() string
+	Put(ctx context.Context, key string, content []byte) error
+}
+
+// Dependencies is what destinations deliver with.
+type Dependencies struct {
+	Handlers map[string]event.Handler
+	Secrets  Secrets
+	AWS      aws.Config
+	Bucket   Bucket
+	Now      func() time.Time
+	// Log is given to Go handlers. Nil leaves them slog's default.
+	Log *slog.Logger
+	// WrapTransport, if set, gets between an HTTP destination and the network.
+	WrapTransport func(destination string, next http.RoundTripper) http.RoundTripper
+}
+
+// Parse is config.Parse with each destination's own settings checked too.
+func Parse(path string, content []byte) (*config.Config, error) {
+	return ParseFiles(config.Files{{Path: path, Content: content}})
+}
+
+// ParseFiles is Parse for a file with those that it extends.
+func ParseFiles(files config.Files) (*config.Config, error) {
+	return config.ParseWith(files, checkEntry)
+}
+
+// Build checks each destination in the configuration and makes its handler, which applies its own timeout. It does no I/O.
+func Build(cfg *config.Config, deps Dependencies) (map[string]event.Handler, error) {
+	entries, err := config.DecodeDestinations[entry](cfg)
+	if err != nil {
+		return nil, err
+	}
+	root := cfg.Checker()
+	for _, name := range cfg.DestinationNames() {
+		checkEntry(name, entries, root.At("destinations", name))
+	}
+	if err := root.Err(); err != nil {
+		return nil, err
+	}
+
+	shared := builder{Dependencies: deps, config: cfg, httpClient: sync.OnceValue(newHTTPClient)}
+	handlers := map[string]event.Handler{}
+	for _, name := range cfg.DestinationNames() {
+		key, settings := entries[name].kind()
+		deliver, err := settings.build(name, shared.forDestination(name))
+		if err != nil {
+			root.At("destinations", name, key).Fail("%v", err)
+		}
+		handlers[name] = withTimeout(deliver, settings.timeout())
+	}
+	if err := root.Err(); err != nil {
+		return nil, err
+	}
+	return handlers, nil
+}
+
+// builder is the dependencies, with what the destinations of one configuration share.
+type builder struct {
+	Dependencies
+	config     *config.Config
+	httpClient func() *http.Client
+}
+
+// forDestination applies WrapTransport. The destinations still share their connections.
+func (b builder) forDestination(name string) builder {
+	if b.WrapTransport == nil {
+		return b
+	}
+	client := *b.httpClient()
+	client.Transport = b.WrapTransport(name, client.Transport)
+	b.httpClient = func() *http.Client { return &client }
+	return b
+}
+
+// withCutoff has the SDK give up and retry a call that stalls.
+func withCutoff(cfg aws.Config) aws.Config {
+	if cfg.HTTPClient != nil {
+		cfg.HTTPClient = httpclient.Cutoff{Next: cfg.HTTPClient}
+	}
+	return cfg
+}
+
+func withTimeout(deliver event.Handler, timeout time.Duration) event.Handler {
+	return func(ctx context.Context, e event.Event) error {
+		ctx, cancel := context.WithTimeout(ctx, timeout)
+		defer cancel()
+		return deliver(ctx, e)
+	}
+}
+
+// unusualMethod is the request's method, unless that was POST.
+func unusualMethod(e event.Event) string {
+	if e.Method == http.MethodPost {
+		return ""
+	}
+	return e.Method
+}

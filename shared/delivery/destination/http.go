@@ -1,0 +1,93 @@
+package destination
+
+import (
+	"errors"
+	"net/url"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"postern/shared/config"
+	"postern/shared/event"
+	"postern/shared/platform/strictyaml"
+	"postern/shared/upstream/oauth"
+)
+
+// httpSettings is a service that takes signed requests.
+type httpSettings struct {
+	URL string `yaml:"url"`
+	// URLSecret names the secret that holds the URL, in place of URL.
+	URLSecret string              `yaml:"url_secret"`
+	Timeout   strictyaml.Duration `yaml:"timeout"`
+	AllowHTTP bool                `yaml:"allow_http"`
+	// RetryOn and GiveUpOn overrule the usual verdict on a status.
+	RetryOn        strictyaml.List[statusPattern] `yaml:"retry_on"`
+	GiveUpOn       strictyaml.List[statusPattern] `yaml:"give_up_on"`
+	ForwardHeaders strictyaml.List[string]        `yaml:"forward_headers"`
+	// ForwardURL appends the request's further path and query to URL.
+	ForwardURL bool              `yaml:"forward_url"`
+	Headers    map[string]string `yaml:"headers"`
+	// SecretHeaders names, for each header, the secret that holds its value.
+	SecretHeaders map[string]string `yaml:"secret_headers"`
+	// AuthorizationSecret names the secret that holds the whole Authorization value.
+	AuthorizationSecret string          `yaml:"authorization_secret"`
+	OAuth2              *oauth2Settings `yaml:"oauth2"`
+	// SigV4 is the name under which an AWS service takes signatures, such as execute-api.
+	SigV4  string `yaml:"sigv4"`
+	SignAs signer `yaml:"sign_as"`
+}
+
+// oauth2Settings is a client-credentials grant.
+type oauth2Settings struct {
+	TokenURL string                  `yaml:"token_url"`
+	Secret   string                  `yaml:"secret"`
+	Scopes   strictyaml.List[string] `yaml:"scopes"`
+}
+
+// signer is whose signature a delivery carries. Empty means Postern's own.
+type signer string
+
+const asProvider signer = "provider"
+
+// UnmarshalYAML implements yaml.Unmarshaler.
+func (s *signer) UnmarshalYAML(node *yaml.Node) error {
+	return strictyaml.Choice(node, s, "sign_as", asProvider)
+}
+
+func (s *httpSettings) requirement() string {
+	if s.SigV4 == "" {
+		return ""
+	}
+	return "the ARN of its API route or function in the stack parameter DestinationArns; see docs/http-destinations.md#iam"
+}
+
+func (s *httpSettings) timeout() time.Duration { return s.Timeout.Or(10 * time.Second) }
+
+func (s *httpSettings) build(name string, b builder) (event.Handler, error) {
+	d := endpoint{sources: b.config.Sources, httpSettings: s, name: name, client: b.httpClient(), vault: b.Secrets, now: b.Now}
+	if s.OAuth2 != nil {
+		d.grant = &oauth.Client{
+			TokenURL: s.OAuth2.TokenURL, Scopes: s.OAuth2.Scopes,
+			SecretName: s.OAuth2.Secret, Secrets: b.Secrets, Transport: d.client.Transport, Now: b.Now,
+		}
+	}
+	if s.SigV4 != "" {
+		d.role = newRoleSigner(s.SigV4, b.AWS)
+	}
+	return d.deliver, nil
+}
+
+// checkAddress checks an address that a delivery or a credential goes to. It may hold a token, so no error quotes it.
+// An error reads on from the address's name.
+func (s *httpSettings) checkAddress(address string) error {
+	u, err := url.Parse(address)
+	switch {
+	case err != nil || u.Hostname() == "" || !config.IsHTTP(u):
+		return errors.New("must be a whole address, such as https://shop.example.com/webhooks")
+	case u.User != nil:
+		return errors.New("holds a password; put it in a secret and name that in authorization_secret")
+	case !config.IsProtected(u) && !s.AllowHTTP:
+		return errors.New("is plain HTTP; use https, or set `allow_http: true` for a private network")
+	}
+	return nil
+}

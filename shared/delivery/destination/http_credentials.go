@@ -1,0 +1,117 @@
+package destination
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+
+	"postern/shared/platform/secrets"
+)
+
+// credentials are the secret values of one request.
+type credentials struct {
+	// signing holds the current signing secret, then the previous one. It is empty if an optional one is not set.
+	signing []string
+	// url is empty unless the URL is a secret.
+	url     string
+	headers map[string]string
+	// token is the OAuth2 access token.
+	token string
+	role  aws.Credentials
+}
+
+// readSecret is Secrets.Get or Secrets.Refresh.
+type readSecret func(ctx context.Context, name string) ([]string, error)
+
+// cachedCredentials calls out only for what no cache holds.
+func (d endpoint) cachedCredentials(ctx context.Context) (credentials, error) {
+	c, err := d.readSecrets(ctx, d.vault.Get)
+	if err == nil && d.grant != nil {
+		c.token, err = d.grant.Token(ctx)
+	}
+	if err == nil && d.role != nil {
+		c.role, err = d.role.credentials(ctx)
+	}
+	return c, err
+}
+
+// freshCredentials goes past every cache, after the service has refused what they held.
+func (d endpoint) freshCredentials(ctx context.Context, refused credentials) (credentials, error) {
+	c, err := d.readSecrets(ctx, d.vault.Refresh)
+	if err == nil && d.grant != nil {
+		c.token, err = d.grant.Renew(ctx, refused.token)
+	}
+	if err == nil && d.role != nil {
+		d.role.forgetCredentials()
+		c.role, err = d.role.credentials(ctx)
+	}
+	return c, err
+}
+
+func (d endpoint) readSecrets(ctx context.Context, read readSecret) (c credentials, err error) {
+	if d.URLSecret != "" {
+		c.url, err = read.checked(ctx, d.URLSecret, d.checkSecretURL)
+		if err != nil {
+			return credentials{}, err
+		}
+	}
+	names := maps.Collect(maps.All(d.SecretHeaders))
+	if d.AuthorizationSecret != "" {
+		names["Authorization"] = d.AuthorizationSecret
+	}
+	c.headers = map[string]string{}
+	for _, header := range slices.Sorted(maps.Keys(names)) {
+		c.headers[header], err = read.checked(ctx, names[header], checkHeaderValue)
+		if err != nil {
+			return credentials{}, err
+		}
+	}
+	c.signing, err = d.readSigning(ctx, read)
+	return c, err
+}
+
+// readSigning gives no values, and no error, for an optional signing secret that is not set.
+func (d endpoint) readSigning(ctx context.Context, read readSecret) ([]string, error) {
+	values, err := read(ctx, secrets.Destination(d.name))
+	if errors.Is(err, secrets.ErrMissing) && d.signatureIsOptional() {
+		return nil, nil
+	}
+	return values, err
+}
+
+// checked gives a secret's current value, if that passes the check.
+func (read readSecret) checked(ctx context.Context, name string, check func(string) error) (string, error) {
+	values, err := read(ctx, name)
+	if err != nil {
+		return "", err
+	}
+	if err := check(values[0]); err != nil {
+		return "", fmt.Errorf("secret %s: %w", name, err)
+	}
+	return strings.TrimSpace(values[0]), nil
+}
+
+// hidden lists what must not appear in anything that is kept of an answer.
+func (c credentials) hidden() []string {
+	values := slices.Concat(c.signing, []string{c.url, c.token, c.role.AccessKeyID, c.role.SessionToken})
+	for _, value := range c.headers {
+		values = append(values, value)
+		scheme, rest, _ := strings.Cut(value, " ")
+		values = append(values, rest)
+		if login, err := base64.StdEncoding.DecodeString(rest); err == nil && strings.EqualFold(scheme, "Basic") {
+			values = append(values, string(login))
+		}
+	}
+	if u, err := url.Parse(c.url); err == nil && c.url != "" {
+		query, _ := url.QueryUnescape(u.RawQuery) // one that does not decode is hidden as it stands
+		values = append(values, u.Hostname(), strings.ToLower(u.Hostname()), strings.Trim(u.Path, "/"), query)
+	}
+	return values
+}

@@ -1,0 +1,96 @@
+package destination
+
+import (
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+
+	"postern/shared/config"
+	"postern/shared/platform/secrets"
+	"postern/shared/upstream/oauth"
+)
+
+// namedSecret is a secret whose name the settings give.
+type namedSecret struct {
+	secret
+	// key is the path to that name in the settings.
+	key []string
+	// holds is a word for the value, for messages.
+	holds string
+}
+
+func (s *httpSettings) secrets(name string) []secret {
+	signing := secret{
+		name:        secrets.Destination(name),
+		development: "whsec_" + base64.StdEncoding.EncodeToString([]byte("postern-local-development-key-00")),
+		optional:    s.signatureIsOptional(),
+		check: func(value string) error {
+			_, err := signingKey(value)
+			return err
+		},
+	}
+	if s.SignAs == asProvider {
+		signing = secret{name: signing.name, asProvider: true}
+	}
+	all := []secret{signing}
+	for _, named := range s.namedSecrets() {
+		all = append(all, named.secret)
+	}
+	return all
+}
+
+// signatureIsOptional serves a service such as Slack, to which knowing the URL is all the proof.
+func (s *httpSettings) signatureIsOptional() bool { return s.URLSecret != "" && s.SignAs != asProvider }
+
+func (s *httpSettings) namedSecrets() []namedSecret {
+	var all []namedSecret
+	if s.URLSecret != "" {
+		// It has no development value, since any address might be another program's.
+		address := secret{name: s.URLSecret, check: s.checkSecretURL}
+		all = append(all, namedSecret{address, []string{"url_secret"}, "url"})
+	}
+	if s.AuthorizationSecret != "" {
+		token := secret{name: s.AuthorizationSecret, development: "Bearer postern-local-development-token", check: checkHeaderValue}
+		all = append(all, namedSecret{token, []string{"authorization_secret"}, "token"})
+	}
+	for _, header := range slices.Sorted(maps.Keys(s.SecretHeaders)) {
+		token := secret{name: s.SecretHeaders[header], development: "postern-local-development-token", check: checkHeaderValue}
+		all = append(all, namedSecret{token, []string{"secret_headers", header}, "token"})
+	}
+	if s.OAuth2 != nil {
+		client := secret{name: s.OAuth2.Secret, development: oauth.DevelopmentSecret, check: oauth.CheckSecret}
+		all = append(all, namedSecret{client, []string{"oauth2", "secret"}, "client"})
+	}
+	return all
+}
+
+func (s *httpSettings) checkSecretURL(value string) error {
+	if err := s.checkAddress(strings.TrimSpace(value)); err != nil {
+		return fmt.Errorf("it %w", err)
+	}
+	return nil
+}
+
+func checkHeaderValue(value string) error {
+	if strings.ContainsFunc(strings.TrimSpace(value), func(r rune) bool { return unicode.IsControl(r) && r != '\t' }) {
+		return errors.New("it must be one line")
+	}
+	return nil
+}
+
+// inProvidersForm completes the secret of `sign_as: provider`. The destination's sources all need one form, so the first decides.
+func inProvidersForm(s secret, cfg *config.Config, destination string) secret {
+	s.development = "postern-local-development-secret"
+	for _, source := range sourcesOf(cfg, destination) {
+		if resigner, err := source.Provider.Resigner(); err == nil {
+			s.development = resigner.DevelopmentSecret()
+			s.check = resigner.CheckSecret
+			break
+		}
+	}
+	return s
+}

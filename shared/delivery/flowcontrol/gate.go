@@ -1,0 +1,136 @@
+package flowcontrol
+
+import (
+	"context"
+	"crypto/rand"
+	"sync"
+
+	"postern/shared/store"
+	"postern/shared/store/record"
+)
+
+// Worker is the invocation of process in which dispatchers run.
+type Worker interface {
+	// Go runs a task, for which the invocation waits.
+	Go(task func(context.Context))
+	// WindingDown is closed once the worker takes no more work.
+	WindingDown() <-chan struct{}
+	// Deliver runs a job for a held event, and reports whether its entry in the backlog may be removed.
+	Deliver(ctx context.Context, recordKey string, permit *Permit) (entryIsSpent bool)
+}
+
+// Gate is one worker's way to the destinations. It is safe for concurrent use.
+type Gate struct {
+	*Controller
+	worker Worker
+	// token names the worker in leases.
+	token string
+
+	mu sync.Mutex
+	// sentWhileOpen counts each destination's deliveries that are under way without a lease.
+	sentWhileOpen map[string]int
+	dispatchers   map[backlog]*dispatcher
+	unstored      map[string][]stateChange
+}
+
+// NewGate returns the gate of one invocation.
+func (c *Controller) NewGate(worker Worker) *Gate {
+	return &Gate{
+		Controller: c, worker: worker, token: rand.Text(),
+		sentWhileOpen: map[string]int{}, dispatchers: map[backlog]*dispatcher{}, unstored: map[string][]stateChange{},
+	}
+}
+
+// Admit gives a permit for a delivery that is ready, or nil if it must be held.
+func (g *Gate) Admit(ctx context.Context, recordKey string, d record.Delivery) (*Permit, error) {
+	if err := g.refresh(ctx, d.Destination); err != nil {
+		return nil, err
+	}
+	switch allowed := g.limitsOf(d.Destination); {
+	case allowed.mustHold(d):
+		return nil, nil
+	case allowed.isOpen():
+		return g.admitWhileOpen(d.Destination), nil
+	}
+	return g.dispatcherOf(d.Destination, store.ShardOf(recordKey)).admit(ctx)
+}
+
+func (g *Gate) admitWhileOpen(destination string) *Permit {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.sentWhileOpen[destination] == fullWindow {
+		return nil
+	}
+	g.sentWhileOpen[destination]++
+	return &Permit{Destination: destination, gate: g}
+}
+
+func (g *Gate) endWhileOpen(destination string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.sentWhileOpen[destination]--
+}
+
+// IsTripped reports whether the breaker was tripped when the worker last knew.
+func (g *Gate) IsTripped(destination string) bool { return g.remembered(destination).isTripped() }
+
+// Entry is an event's entry in a backlog.
+type Entry struct {
+	Destination string
+	held        store.Held
+}
+
+// Hold gives the event an entry in the destination's backlog. The record must be stored next, and then Attend must follow.
+func (g *Gate) Hold(ctx context.Context, destination string, r *record.Record) (Entry, error) {
+	if err := g.noteHasHeld(ctx, destination); err != nil {
+		return Entry{}, err
+	}
+	ticket, err := g.nextTicket(ctx, g.backlogWith(destination, store.ShardOf(r.Key())), r.Source)
+	if err != nil {
+		return Entry{}, err
+	}
+	held, err := g.records.AddToBacklog(ctx, destination, store.Held{RecordKey: r.Key(), Ticket: ticket})
+	return Entry{Destination: destination, held: held}, err
+}
+
+func (c *Controller) noteHasHeld(ctx context.Context, destination string) error {
+	if c.remembered(destination).HasHeld {
+		return nil
+	}
+	_, err := c.update(ctx, destination, func(s *State) bool {
+		isNews := !s.HasHeld
+		s.HasHeld = true
+		return isNews
+	})
+	return err
+}
+
+// Attend sees to it that a dispatcher comes to the entry.
+func (g *Gate) Attend(ctx context.Context, entry Entry) error {
+	return g.dispatcherOf(entry.Destination, store.ShardOf(entry.held.RecordKey)).attend(ctx, entry.held)
+}
+
+// Wake acts on a backlog's message.
+func (g *Gate) Wake(ctx context.Context, m record.Message) error {
+	d := g.dispatcherOf(m.Backlog, m.Shard)
+	stored, err := d.backlog.leaseNote().Read(ctx, g.records)
+	if err != nil {
+		return err
+	}
+	if !stored.HasBacklog {
+		if found, err := g.hasEntries(ctx, d.backlog); !found {
+			return err
+		}
+	}
+	return d.attend(ctx)
+}
+
+func (g *Gate) dispatcherOf(destination string, shard int) *dispatcher {
+	b := g.backlogWith(destination, shard)
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.dispatchers[b] == nil {
+		g.dispatchers[b] = newDispatcher(g, b)
+	}
+	return g.dispatchers[b]
+}

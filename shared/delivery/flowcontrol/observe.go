@@ -1,0 +1,112 @@
+package flowcontrol
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"time"
+
+	"postern/shared/store"
+	"postern/shared/store/record"
+)
+
+// maxRetryAfter is the longest that one 429 holds a whole destination.
+const maxRetryAfter = 5 * time.Minute
+
+// Observation is how a destination answered one attempt.
+type Observation struct {
+	record.DeliveryResult
+	Overload  record.Overload
+	RecordKey string
+	// Before is the delivery as it was before the attempt.
+	Before record.Delivery
+}
+
+// isFirst reports whether the destination had not been asked about this event before.
+func (o Observation) isFirst() bool { return !o.Before.Attempted() }
+
+// shortKey is enough of RecordKey to tell a few events apart.
+func (o Observation) shortKey() string { return o.RecordKey[:8] }
+
+// observe applies an answer that came at that time.
+func (s *State) observe(o Observation, at time.Time) (changed bool) {
+	switch {
+	case o.SaysServiceIsUp():
+		return s.succeed(at)
+	case o.Denied:
+		return s.deny(o, at)
+	case o.Overload == record.TooManyRequests:
+		changed = s.throttle(o.RetryAfter, at)
+	}
+	return s.fail(o, at) || changed
+}
+
+func (s *State) throttle(retryAfter time.Duration, at time.Time) (changed bool) {
+	changed = !s.Throttled
+	s.Throttled = true
+	if retryAt := at.Add(min(retryAfter, maxRetryAfter)); retryAfter > 0 && retryAt.After(s.RetryAt) {
+		s.RetryAt = retryAt
+		changed = true
+	}
+	return changed
+}
+
+func (s *State) unthrottle() (changed bool) {
+	changed = s.Throttled
+	s.Throttled = false
+	return changed
+}
+
+// stateChange changes a destination's state, and reports whether it did.
+type stateChange func(*State) bool
+
+// changeState takes effect in this instance at once, and is stored in the background. Most answers change nothing, and so cost no call.
+func (g *Gate) changeState(destination string, change stateChange) {
+	if !g.updateCache(destination, change) {
+		return
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.unstored[destination] = append(g.unstored[destination], change)
+	if len(g.unstored[destination]) == 1 {
+		g.worker.Go(func(ctx context.Context) { g.storeChanges(ctx, destination, []stateChange{change}) })
+	}
+}
+
+// storeChanges stores some changes, and then together all that came meanwhile.
+func (g *Gate) storeChanges(ctx context.Context, destination string, changes []stateChange) {
+	for len(changes) > 0 {
+		g.storeAndLog(ctx, destination, changes)
+		g.mu.Lock()
+		g.unstored[destination] = g.unstored[destination][len(changes):]
+		changes = slices.Clone(g.unstored[destination])
+		g.mu.Unlock()
+	}
+}
+
+// storeAndLog logs what changes how deliveries flow. A failure only delays that.
+func (c *Controller) storeAndLog(ctx context.Context, destination string, changes []stateChange) {
+	var before State
+	after, err := c.update(ctx, destination, func(s *State) (changed bool) {
+		before = *s
+		for _, change := range changes {
+			changed = change(s) || changed
+		}
+		return changed
+	})
+	fields := []slog.Attr{slog.String("destination", destination)}
+	switch {
+	case errors.Is(err, store.ErrChanged): // others are writing the same
+	case err != nil:
+		c.log.Error(ctx, "breaker not updated", err, fields...)
+	case !before.isTripped() && after.isTripped():
+		c.log.Write(ctx, slog.LevelError, "breaker tripped", fields)
+	case before.isTripped() && !after.isTripped():
+		c.log.Write(ctx, slog.LevelInfo, "breaker reset", fields)
+	case !before.Throttled && after.Throttled:
+		c.log.Write(ctx, slog.LevelWarn, "destination throttled", fields)
+	case before.Throttled && !after.Throttled:
+		c.log.Write(ctx, slog.LevelInfo, "window full", fields)
+	}
+}

@@ -1,0 +1,87 @@
+package flowcontrol
+
+import (
+	"time"
+
+	"postern/shared/store/record"
+)
+
+const (
+	shrinkFactor = 0.7
+	// Below one the window stands for a pause, which is unitPause at a half and under a second at narrowestWindow.
+	unitPause       = 100 * time.Millisecond
+	narrowestWindow = 0.1
+	// pauseGrowth widens a window below one, where adding would overshoot.
+	pauseGrowth = 1.05
+	// A pause takes two 429s in a row. Only new events count, since a service may always refuse some events.
+	refusalsToPause = 2
+)
+
+// window is how many deliveries a destination is thought to take at once. The zero value is full. Its JSON is a stored format.
+type window struct {
+	Size float64 `json:"size,omitzero"`
+	// Doubling means that it started at one, and has not shrunk since.
+	Doubling bool `json:"doubling,omitzero"`
+	// Refusals counts the new events that got a 429 since the last success.
+	Refusals int `json:"refusals,omitzero"`
+}
+
+func (w window) isFull() bool { return w.Size == 0 }
+
+func (w window) size(widest int) float64 {
+	if w.isFull() {
+		return float64(widest)
+	}
+	return min(w.Size, float64(widest))
+}
+
+// room is how many may be under way.
+func (w window) room(widest int) int { return max(int(w.size(widest)), 1) }
+
+// pause is the least time between sends, for a service that limits their rate and answers quickly.
+func (w window) pause() time.Duration {
+	if w.isFull() || w.Size >= 1 {
+		return 0
+	}
+	return time.Duration((1/w.Size - 1) * float64(unitPause))
+}
+
+// grow counts a success.
+func (w *window) grow(widest int) {
+	w.Refusals = 0
+	switch {
+	case w.isFull():
+	case w.Size < 1:
+		w.Size *= pauseGrowth
+	case w.Doubling:
+		w.Size++
+	default:
+		w.Size += 1 / w.Size
+	}
+	if w.Size >= float64(widest) {
+		*w = window{}
+	}
+}
+
+// shrink counts an overload that came with so many deliveries under way.
+func (w *window) shrink(o Observation, underWay, widest int) {
+	size := w.size(widest)
+	least := min(size, 1)
+	refusals := w.Refusals
+	if o.Overload == record.TooManyRequests && o.isFirst() {
+		refusals++
+		if refusals >= refusalsToPause {
+			least = narrowestWindow
+		}
+	}
+	switch {
+	case o.Overload == record.TimedOut:
+		size *= shrinkFactor
+	// The first delivery after a Retry-After goes alone.
+	case o.RetryAfter > 0:
+		size = min(size, 1)
+	default:
+		size = min(size, float64(underWay)) * shrinkFactor
+	}
+	*w = window{Size: max(size, least), Refusals: refusals}
+}

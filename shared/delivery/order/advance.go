@@ -1,0 +1,113 @@
+package order
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"postern/shared/store"
+	"postern/shared/store/record"
+)
+
+const (
+	// The wait before sweep checks a line that does not move doubles from the first of these to the second.
+	firstCheck = time.Minute
+	maxCheck   = 15 * time.Minute
+	// maxRemovals keeps the time between a line's read and its write short. Waking the next entry removes more.
+	maxRemovals = 10
+)
+
+// Advance removes the entries at the front whose events no longer need them, and reports whether the line moved.
+func (l *Lines) Advance(ctx context.Context, key string) (_ Line, moved bool, err error) {
+	line, err := l.Read(ctx, key)
+	if err != nil {
+		return Line{}, false, err
+	}
+	line, err = l.update(ctx, line, spreadBy(key), func(line Line) (bool, error) {
+		found, err := l.clearFront(ctx, line)
+		moved = moved || found.moved
+		return found.moved, err
+	})
+	return line, moved, err
+}
+
+// Check is sweep's: if the line's time has come, it advances the line and returns the message that its first event may be missing.
+func (l *Lines) Check(ctx context.Context, key string) (_ record.Message, send bool, err error) {
+	line, err := l.Read(ctx, key)
+	if err != nil {
+		return record.Message{}, false, err
+	}
+	// The index may be stale.
+	if at := line.doc.ListedAt(); at.IsZero() || l.now().Before(at) {
+		return record.Message{}, false, nil
+	}
+	var found front
+	line, err = l.update(ctx, line, spreadBy(key), func(line Line) (bool, error) {
+		found, err = l.clearFront(ctx, line)
+		line.state().Checks++
+		line.doc.List(store.Lines, l.now().Add(line.state().checkStep()))
+		return true, err
+	})
+	if err != nil {
+		return record.Message{}, false, err
+	}
+	if found.first != nil && !found.first.AwaitsWakeUp(DestinationOf(key), l.now()) {
+		return record.Message{}, false, nil
+	}
+	message, send := line.WakeUp(l.now())
+	return message, send, nil
+}
+
+// front is what clearFront found.
+type front struct {
+	moved bool
+	// first is the record of the first entry that is needed, if it was reached.
+	first *record.Record
+}
+
+// clearFront must run between a line's read and its write. A redrive joins after it has changed its
+// record, so either the record is seen to need its place, or the write fails.
+func (l *Lines) clearFront(ctx context.Context, line Line) (front, error) {
+	s := line.state()
+	if s.Turn.isHeld(l.now()) {
+		return front{}, nil
+	}
+	ended, err := l.endExpiredTurn(ctx, line)
+	if err != nil {
+		return front{}, err
+	}
+	found := front{moved: ended}
+	for removals := 0; removals < maxRemovals && len(s.Head) > 0; removals++ {
+		r, err := l.records.Get(ctx, s.Head[0].Record)
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
+			return front{}, err
+		}
+		if err == nil && r.NeedsPlace(DestinationOf(line.Key()), line.Key()) {
+			found.first = r
+			break
+		}
+		s.Head = s.Head[1:]
+		s.Checks = 0
+		found.moved = true
+		if err := l.mergePages(ctx, line); err != nil {
+			return front{}, err
+		}
+	}
+	return found, nil
+}
+
+func (s *state) checkStep() time.Duration { return min(firstCheck<<min(s.Checks, 4), maxCheck) }
+
+// scheduleCheck lists a line for sweep while anything is in it. Moving its time costs two index writes, so an earlier one is left alone.
+func (l *Lines) scheduleCheck(line Line) {
+	s := line.state()
+	if len(s.Head) == 0 && s.Turn.Token == "" {
+		s.Checks = 0
+		line.doc.Expire(l.now().Add(s.retention()))
+		return
+	}
+	next := l.now().Add(s.checkStep())
+	if at := line.doc.ListedAt(); at.IsZero() || at.After(next) {
+		line.doc.List(store.Lines, next)
+	}
+}

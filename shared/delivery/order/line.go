@@ -1,0 +1,161 @@
+package order
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"path"
+	"slices"
+	"time"
+
+	"postern/shared/store"
+	"postern/shared/store/record"
+)
+
+// LineKey is the table key of the line for one source, destination and order key. Senders choose order keys, so it is hashed.
+func LineKey(source, destination, orderKey string) string {
+	sum := sha256.Sum256([]byte(source + "\x00" + orderKey))
+	return "order/" + destination + "/" + hex.EncodeToString(sum[:20])
+}
+
+// DestinationOf names the destination that a line leads to.
+func DestinationOf(lineKey string) string { return path.Base(path.Dir(lineKey)) }
+
+// state is what a line's item holds. Its JSON is a stored format.
+type state struct {
+	Source string `json:"source"`
+	// RetentionSeconds is how long the line lasts once it is empty, to tell a late event.
+	RetentionSeconds int64 `json:"retention"`
+	// Head is sorted. In a stored line it starts with the first entry of all.
+	Head  []entry    `json:"head,omitempty"`
+	Pages []pageNote `json:"pages,omitempty"`
+	// Joined is the last entry's Number, and Greatest the position behind which one without `by` goes.
+	Joined   int64    `json:"joined"`
+	Greatest position `json:"greatest,omitzero"`
+	Turn     Turn     `json:"turn,omitzero"`
+	// Of the events that the destination has, Latest has the greatest `by`, and LastReceived reached Postern last.
+	Latest       delivered `json:"latest,omitzero"`
+	LastReceived delivered `json:"last_received,omitzero"`
+	// Displaced is the Latest from before the last event whose `by` could not be compared with it.
+	Displaced delivered `json:"displaced,omitzero"`
+	// Scale is that of the latest entry's Place. The entries up to ScaleAfter were on another.
+	Scale      string `json:"scale,omitempty"`
+	ScaleAfter int64  `json:"scale_after,omitzero"`
+	// Checks counts sweep's checks since the line last moved.
+	Checks int `json:"checks,omitzero"`
+}
+
+// Line is a line as it was last read or written. Its copies share their state, so it is not for concurrent use.
+type Line struct {
+	doc *store.Document[state]
+	// passed is the turn with which ReadPassed read it, or nil.
+	passed *Turn
+	// pagesRead spares a write that is tried again the reads of pages.
+	pagesRead map[string][]entry
+}
+
+func (l Line) state() *state { return &l.doc.Value }
+
+// Key is the line's table key.
+func (l Line) Key() string { return l.doc.Key() }
+
+// Source names the source of its events.
+func (l Line) Source() string { return l.state().Source }
+
+// Length counts its entries. A few may be of events that have finished.
+func (l Line) Length() int { return len(l.state().Head) + pageSize*len(l.state().Pages) }
+
+// Front is the key of the record that all others wait for: the one with the turn, or else the first. It is empty for an empty line.
+func (l Line) Front(now time.Time) string {
+	s := l.state()
+	switch {
+	case s.Turn.isHeld(now):
+		return s.Turn.Entry.Record
+	case len(s.Head) > 0:
+		return s.Head[0].Record
+	}
+	return ""
+}
+
+// IsFreeFor reports whether the record is first, and no attempt has the turn.
+func (l Line) IsFreeFor(recordKey string, now time.Time) bool {
+	return !l.state().Turn.isHeld(now) && l.Front(now) == recordKey
+}
+
+// Excludes reports whether the record is surely not in line. It is false for any line with pages, since those are not read.
+func (l Line) Excludes(recordKey string) bool {
+	return len(l.state().Pages) == 0 && l.state().indexOf(recordKey) < 0
+}
+
+// WakeUp is the message for the first in line, unless there is none or an attempt has the turn.
+func (l Line) WakeUp(now time.Time) (record.Message, bool) {
+	s := l.state()
+	if len(s.Head) == 0 || s.Turn.isHeld(now) {
+		return record.Message{}, false
+	}
+	return record.WakeUpOf(s.Source, s.Head[0].Record, l.Key()), true
+}
+
+func (s *state) indexOf(recordKey string) int {
+	return slices.IndexFunc(s.Head, func(e entry) bool { return e.Record == recordKey })
+}
+
+func (s *state) retention() time.Duration { return time.Duration(s.RetentionSeconds) * time.Second }
+
+// join gives the record an entry. One that it has already keeps its position, also after a change of `by`.
+func (s *state) join(recordKey string, place record.Place, now time.Time) {
+	s.adoptScale(place.Scale)
+	if i := s.indexOf(recordKey); i >= 0 {
+		if s.Head[i].isFor(place) || s.predatesScale(s.Head[i]) {
+			s.Head[i].Rejoins++
+			return
+		}
+		s.Head = slices.Delete(s.Head, i, i+1)
+	}
+	bothHaveBy := place.By != "" && s.Greatest.By != ""
+	if bothHaveBy && !(reading{place.By, now}).isComparableTo(reading{s.Greatest.By, now}) {
+		s.beginEpoch()
+	}
+	s.Joined++
+	e := entry{Record: recordKey, position: position{Epoch: s.Greatest.Epoch, By: place.By, Rank: place.Rank, Number: s.Joined}}
+	if place.By == "" {
+		e.By = s.Greatest.By
+		e.Rank = s.Greatest.Rank
+		e.Assumed = true
+	}
+	if e.compare(s.Greatest) > 0 {
+		s.Greatest = e.position
+	}
+	s.insert(e)
+}
+
+// beginEpoch has every event that joins from here on go behind those that wait.
+func (s *state) beginEpoch() {
+	if len(s.Head) == 0 && len(s.Pages) == 0 {
+		s.Greatest = position{}
+		return
+	}
+	s.Greatest = position{Epoch: s.Greatest.Epoch + 1}
+}
+
+// adoptScale starts afresh once `by` is another field. A version would otherwise sort before any time, and be late after it.
+func (s *state) adoptScale(scale string) {
+	if scale == s.Scale {
+		return
+	}
+	s.Scale = scale
+	s.ScaleAfter = s.Joined
+	s.Latest = delivered{}
+	s.Displaced = delivered{}
+	s.beginEpoch()
+}
+
+// predatesScale reports whether the entry joined before `by` last changed.
+func (s *state) predatesScale(e entry) bool { return e.Number <= s.ScaleAfter }
+
+// isOnScale reports whether the entry has a `by` from the same fields as Latest.
+func (s *state) isOnScale(e entry) bool { return !e.Assumed && !s.predatesScale(e) }
+
+func (s *state) insert(e entry) {
+	i, _ := slices.BinarySearchFunc(s.Head, e, func(a, b entry) int { return a.compare(b.position) })
+	s.Head = slices.Insert(s.Head, i, e)
+}

@@ -1,0 +1,191 @@
+package order
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"slices"
+	"time"
+
+	"postern/shared/store"
+	"postern/shared/store/record"
+)
+
+const (
+	// runLength is how many further events one turn can serve.
+	runLength = 20
+	// passWithin is for how long a turn is passed on. It leaves each attempt its whole timeout.
+	passWithin = 4 * time.Second
+)
+
+var errTurnLost = errors.New("the turn in the event's line has run out")
+
+// Turn is a worker's lease on a line. Its JSON is a stored format.
+type Turn struct {
+	Entry    entry     `json:"entry"`
+	Token    string    `json:"token"`
+	Until    time.Time `json:"until"`
+	Lateness `json:",embed"`
+	// Run holds the entries to which the turn may be passed without a write.
+	Run []entry `json:"run,omitempty"`
+
+	// earlier holds what came of the turn before it was passed to Entry. The line is told when the turn is released.
+	earlier []usedTurn
+}
+
+type usedTurn struct {
+	Turn
+	Outcome
+}
+
+// Outcome is what came of a turn.
+type Outcome struct {
+	// DeliveredID is the event's id, if the destination took it. ReceivedAt is then its record's.
+	DeliveredID string
+	ReceivedAt  time.Time
+	// Over means that the stored record no longer needs its place.
+	Over bool
+}
+
+func (t Turn) isHeld(now time.Time) bool { return now.Before(t.Until) }
+
+// Taken is when the turn's lease began.
+func (t Turn) Taken() time.Time { return t.Until.Add(-record.Lease) }
+
+// RecordKey names the event that has the turn.
+func (t Turn) RecordKey() string { return t.Entry.Record }
+
+// Pass hands the turn to the next event of its run, if it may. That event must read the line with ReadPassed, and release the turn.
+func (t Turn) Pass(outcome Outcome, now time.Time) (_ Turn, ok bool) {
+	if !outcome.Over || len(t.Run) == 0 || now.Sub(t.Taken()) > passWithin {
+		return Turn{}, false
+	}
+	return Turn{Entry: t.Run[0], Token: t.Token, Until: t.Until, Run: t.Run[1:], earlier: t.usedUp(outcome)}, true
+}
+
+func (t Turn) usedUp(outcome Outcome) []usedTurn {
+	return append(slices.Clip(t.earlier), usedTurn{t, outcome})
+}
+
+// ReadPassed gives the line as it will be once the earlier events of a passed turn have left it.
+func (l *Lines) ReadPassed(ctx context.Context, lineKey string, passed Turn) (Line, error) {
+	line, err := l.Read(ctx, lineKey)
+	if err != nil || line.state().Turn.Token != passed.Token {
+		return line, err
+	}
+	line.state().endTurn(passed.earlier)
+	line.passed = &passed
+	return line, l.mergePages(ctx, line)
+}
+
+// Take gives the turn to the record, if the line is free for that. It returns the line as it then is.
+func (l *Lines) Take(ctx context.Context, line Line, r *record.Record) (_ Line, _ Turn, taken bool, err error) {
+	if line.isPassedTo(r.Key(), l.now()) {
+		turn := *line.passed
+		turn.Lateness = line.state().latenessOf(turn.Entry, r, l.now())
+		return line, turn, true, nil
+	}
+	token := rand.Text()
+	line, err = l.update(ctx, line, atOnce, func(line Line) (bool, error) {
+		s := line.state()
+		if !line.IsFreeFor(r.Key(), l.now()) {
+			return false, nil
+		}
+		if _, err := l.endExpiredTurn(ctx, line); err != nil {
+			return false, err
+		}
+		first := s.Head[0]
+		run := slices.Clone(s.Head[1:min(len(s.Head), 1+runLength)])
+		s.Turn = Turn{Entry: first, Token: token, Until: l.now().Add(record.Lease).UTC(), Run: run}
+		s.Turn.Lateness = s.latenessOf(first, r, l.now())
+		s.Checks = 0
+		return true, nil
+	})
+	if err != nil || line.state().Turn.Token != token {
+		return line, Turn{}, false, err
+	}
+	return line, line.state().Turn, true, nil
+}
+
+// isPassedTo reports whether the record was passed the turn a moment ago, and no straggler has joined ahead of it.
+func (l Line) isPassedTo(recordKey string, now time.Time) bool {
+	return l.passed != nil && l.IsFreeFor(recordKey, now) && l.state().Head[0] == l.passed.Entry && now.Sub(l.passed.Taken()) <= passWithin
+}
+
+// Renew extends a turn to a whole lease from now.
+func (l *Lines) Renew(ctx context.Context, lineKey string, turn Turn) error {
+	line, err := l.Read(ctx, lineKey)
+	if err != nil {
+		return err
+	}
+	_, err = l.update(ctx, line, atOnce, func(line Line) (bool, error) {
+		s := line.state()
+		if s.Turn.Token != turn.Token {
+			return false, errTurnLost
+		}
+		s.Turn.Until = l.now().Add(record.Lease).UTC()
+		return true, nil
+	})
+	return err
+}
+
+// Release frees a turn, and reports whether the first in line is now to be woken.
+func (l *Lines) Release(ctx context.Context, lineKey string, turn Turn, outcome Outcome) (_ Line, wake bool, err error) {
+	line, err := l.Read(ctx, lineKey)
+	if err != nil {
+		return Line{}, false, err
+	}
+	line, err = l.update(ctx, line, atOnce, func(line Line) (bool, error) {
+		isOwn := line.state().Turn.Token == turn.Token
+		if isOwn {
+			line.state().endTurn(turn.usedUp(outcome))
+		}
+		return isOwn, nil
+	})
+	if err != nil {
+		return Line{}, false, err
+	}
+	// An event that stays first has its own way to be woken for a retry. One that was passed the turn
+	// may have been told meanwhile to wait in line, since the stored turn was another's.
+	wasPassed := len(turn.earlier) > 0
+	return line, outcome.Over || wasPassed || line.Front(l.now()) != turn.Entry.Record, nil
+}
+
+func (s *state) endTurn(uses []usedTurn) {
+	s.Turn = Turn{}
+	for _, use := range uses {
+		if use.DeliveredID != "" {
+			s.noteDelivered(use.Turn, use.DeliveredID, use.ReceivedAt)
+		}
+		if use.Over {
+			s.Head = slices.DeleteFunc(s.Head, func(e entry) bool { return e == use.Entry })
+		}
+	}
+}
+
+// endExpiredTurn ends the turn of a worker that crashed. The records of its run say which it had delivered.
+func (l *Lines) endExpiredTurn(ctx context.Context, line Line) (ended bool, err error) {
+	s := line.state()
+	if s.Turn.Token == "" || s.Turn.isHeld(l.now()) {
+		return false, nil
+	}
+	for i, e := range slices.Concat([]entry{s.Turn.Entry}, s.Turn.Run) {
+		r, err := l.records.Get(ctx, e.Record)
+		if errors.Is(err, store.ErrNotFound) {
+			continue
+		}
+		if err != nil {
+			return false, err
+		}
+		if r.Lacks(DestinationOf(line.Key())) {
+			continue
+		}
+		turn := s.Turn
+		if i > 0 {
+			turn = Turn{Entry: e, Lateness: s.latenessOf(e, r, l.now())}
+		}
+		s.noteDelivered(turn, r.ID, r.ReceivedAt)
+	}
+	s.Turn = Turn{}
+	return true, nil
+}

@@ -1,0 +1,49 @@
+// Package reason words errors so that equal causes read alike, since dead events are grouped by their reason.
+package reason
+
+import (
+	"errors"
+	"regexp"
+	"strings"
+	"sync"
+
+	"postern/shared/store/record"
+)
+
+// particulars matches what differs between two failures of one cause. Several of them reach
+// Postern only as text, inside another error. It is compiled on first use, to spare a cold start.
+var particulars = sync.OnceValue(func() *regexp.Regexp {
+	const address = `(?:\d+\.\d+\.\d+\.\d+|\[[^\] ]+\]):\d+`
+	return regexp.MustCompile(strings.Join([]string{
+		` (?:on )?` + address + `(?:->` + address + `)?`, // the resolver, or the ends of a connection
+		`(?:RequestID|HostID): [^,]*, `,                  // an answer of AWS
+		`stream ID \d+; |LastStreamID=\d+, `,             // HTTP/2
+		`current time \S+ is `,                           // a certificate outside its validity
+	}, "|"))
+})
+
+// Stable takes addresses, ports and request ids out of an error's text. The result wraps err, and a
+// record.Failure whose Detail is the whole text. An error that has none, or has a Failure already, comes back as it is.
+func Stable(err error) error {
+	if err == nil {
+		return nil
+	}
+	if _, ok := errors.AsType[*record.Failure](err); ok {
+		return err
+	}
+	whole := err.Error()
+	summary := particulars().ReplaceAllString(whole, "")
+	if summary == whole {
+		return err
+	}
+	return stableError{failure: &record.Failure{Summary: summary, Detail: whole}, cause: err}
+}
+
+type stableError struct {
+	failure *record.Failure
+	cause   error
+}
+
+func (e stableError) Error() string { return e.failure.Summary }
+
+func (e stableError) Unwrap() []error { return []error{e.failure, e.cause} }

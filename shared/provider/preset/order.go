@@ -1,0 +1,66 @@
+package preset
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"postern/shared/platform/strictyaml"
+	"postern/shared/provider/field"
+)
+
+// Order is what `order: true` means for a provider.
+type Order struct {
+	// Objects says how events name their object. The first that an event fits applies.
+	Objects []Object `yaml:"objects"`
+	// First and Last are patterns of the types that go before, and after, others with an equal By.
+	First strictyaml.List[string] `yaml:"first"`
+	Last  strictyaml.List[string] `yaml:"last"`
+	// Wait is how long an event with a By waits for stragglers. It is set where the provider sends an object's events side by side.
+	Wait strictyaml.Duration `yaml:"wait"`
+}
+
+// Object fits the events of its Types that have its Key's first field.
+type Object struct {
+	// Types are patterns. None means every type.
+	Types strictyaml.List[string] `yaml:"types"`
+	Key   field.List              `yaml:"key"`
+	// By is the event's time or version, if the provider sends one.
+	By field.Field `yaml:"by"`
+	// Born is the object's time of creation, in By's unit. It is set where a new object can take the Key of a deleted one.
+	Born field.Field `yaml:"born"`
+}
+
+// summary spells out the most general object and counts them all. It is empty if there is no default.
+func (o Order) summary() string {
+	if len(o.Objects) == 0 {
+		return ""
+	}
+	shown := o.Objects[0]
+	if last := o.Objects[len(o.Objects)-1]; len(last.Types) == 0 {
+		shown = last
+	}
+	text := shown.String()
+	if len(o.Objects) > 1 {
+		text += fmt.Sprintf("; 1 of %d rules", len(o.Objects))
+	}
+	if o.Wait > 0 {
+		text += fmt.Sprintf("; waits %s", time.Duration(o.Wait))
+	}
+	return text
+}
+
+func (o Object) String() string {
+	key := make([]string, len(o.Key))
+	for i, f := range o.Key {
+		key[i] = f.String()
+	}
+	text := strings.Join(key, " + ")
+	if o.By.IsSet() {
+		text += " by " + o.By.String()
+	}
+	if len(o.Types) > 0 {
+		text += " for " + strings.Join(o.Types, ", ")
+	}
+	return text
+}

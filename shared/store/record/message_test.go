@@ -1,0 +1,41 @@
+package record_test
+
+import (
+	"fmt"
+	"testing"
+
+	"postern/infra/test/expect"
+	"postern/shared/store/record"
+)
+
+func TestMessageEncoding(t *testing.T) {
+	for text, m := range map[string]record.Message{
+		`{"format":1,"source":"payments","key":"` + key + `"}`:                fresh().WakeUp(),
+		`{"format":1,"source":"s","key":"k","id":"\u0000\uffff","attempt":2}`: {Format: 1, Source: "s", Key: "k", ID: "\x00\uffff", Attempt: 2},
+	} {
+		expect.Equal(t, m.Encode(), text)
+		got, err := record.DecodeMessage(text)
+		expect.Equal(t, err, nil)
+		expect.Equal(t, got, m)
+	}
+	const foreign = "not a Postern message; find what else sends to this queue"
+	for text, want := range map[string]string{
+		"hello": foreign, `{"key":"k"}`: foreign, `{"format":1}`: foreign,
+		`{"format":2,"key":"k"}`: "message format 2 is from a later release; deploy that release again",
+	} {
+		_, err := record.DecodeMessage(text)
+		expect.Equal(t, fmt.Sprint(err), want)
+	}
+}
+
+func TestNoticeAnnouncesOnlyItsOwnDeath(t *testing.T) {
+	r := fresh()
+	attempt(r, policy, result("a", record.Permanent))
+	notice := r.Notice()
+	expect.Equal(t, notice, record.Message{Format: 1, Source: "payments", Key: key, ID: "evt_1", Attempt: 1, Reason: "a: why"})
+	expect.Equal(t, []bool{notice.Announces(r), r.WakeUp().Announces(r)}, []bool{true, false})
+	expect.Equal(t, r.Redrive(start), nil)
+	expect.Equal(t, notice.Announces(r), false)
+	attempt(r, policy, result("a", record.Permanent))
+	expect.Equal(t, notice.Announces(r), false)
+}
