@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"postern/infra/postern/operator"
+	"postern/shared/delivery"
 	"postern/shared/delivery/destination"
-	"postern/shared/event"
 	"postern/shared/platform/text"
 	"postern/shared/store/record"
 )
@@ -105,7 +105,7 @@ func (a *app) warnOfErasingSources(t *target, only string) {
 	}
 }
 
-func (a *app) copier(t *target, f listenFlags) (event.Handler, error) {
+func (a *app) copier(t *target, f listenFlags) (delivery.Send, error) {
 	to := destination.Copy{URL: f.to, AllowHTTP: f.allowHTTP, Secret: strings.TrimSpace(os.Getenv(secretVariable))}
 	if f.secretFile != "" {
 		content, err := a.readText(f.secretFile, maxSecretSize)
@@ -126,7 +126,7 @@ func (a *app) copier(t *target, f listenFlags) (event.Handler, error) {
 		}
 		to.SignAs = source
 	}
-	deliver, err := to.Handler(time.Now)
+	deliver, err := to.Build(time.Now)
 	if err != nil {
 		return nil, usageError{err}
 	}
@@ -137,7 +137,7 @@ func (a *app) copier(t *target, f listenFlags) (event.Handler, error) {
 type listener struct {
 	*app
 	stack   *target
-	deliver event.Handler
+	deliver delivery.Send
 	// state is that of --state, or empty.
 	state                   record.State
 	posted, failed, leftOut int
@@ -195,7 +195,7 @@ func (l *listener) forward(ctx context.Context, arrival operator.Arrival) {
 	}
 	e, err := l.stack.AsDelivered(arrival)
 	if err == nil {
-		err = l.deliver(ctx, e)
+		_, err = l.deliver(ctx, e)
 	}
 	if err != nil && ctx.Err() != nil {
 		return

@@ -15,7 +15,7 @@ import (
 	"postern/infra/local"
 	"postern/infra/postern/operator"
 	"postern/infra/test/localtest"
-	"postern/shared/receive"
+	"postern/shared/admit"
 	"postern/shared/store/record"
 )
 
@@ -106,7 +106,7 @@ func TestTheCallerIsAskedOfSTSOnce(t *testing.T) {
 	}
 }
 
-type deniedQueue struct{ receive.Queue }
+type deniedQueue struct{ admit.Queue }
 
 func (deniedQueue) Send(context.Context, record.Message) error { return errors.New("AccessDenied") }
 

@@ -24,7 +24,7 @@ func (s *smoke) moveLine(ctx context.Context) (string, error) {
 
 // moveLineWithin has process clear a line of events that do not exist, so nothing can be delivered.
 func (s *smoke) moveLineWithin(ctx context.Context, patience time.Duration) (string, error) {
-	place := record.Place{Line: order.LineKey(smokeType, smokeType, sender.NewID())}
+	place := record.Place{Line: record.LineKey(smokeType, smokeType, sender.NewID())}
 	joiners := make([]order.Joiner, smokeLineLength)
 	for i := range joiners {
 		joiners[i] = order.Joiner{RecordKey: record.Key(smokeType, sender.NewID()), Place: place}

@@ -16,8 +16,8 @@ func (a *app) compareRelease(t *target) operator.Comparison {
 	c := operator.Comparison{
 		Code:          verdict(t.outputs["Release"] == version.Current),
 		Configuration: operator.Unknown,
-		Deployed:      operator.Release{Version: t.outputs["Release"], Config: t.outputs["Config"], Since: t.updated},
-		Checkout:      operator.Release{Version: version.Current},
+		Deployed:      operator.Setup{Version: t.outputs["Release"], Config: t.outputs["Config"], Since: t.updated},
+		Checkout:      operator.Setup{Version: version.Current},
 	}
 	own, err := a.gatherConfig(t.outputs["Config"])
 	if err != nil {

@@ -18,11 +18,11 @@ func (c *Config) ErasesOnFinish(r *record.Record) bool {
 
 // Erase drops the request from a finished record, and keeps the hashes that tell a repeat from a conflict.
 func (c *Config) Erase(r *record.Record, payload record.Payload, now time.Time) {
-	likeness := r.Likeness
-	if source := c.Sources[r.Source]; source != nil && likeness.Fingerprint == "" {
+	fingerprint := r.Fingerprint
+	if source := c.Sources[r.Source]; source != nil && fingerprint.Content == "" {
 		request := StoredRequest(payload)
 		e := source.Provider.StoredEvent(request)
-		likeness = record.Likeness{Fingerprint: e.Fingerprint(request), Distinction: e.Distinction(request)}
+		fingerprint = record.Fingerprint{Content: e.Fingerprint(request), IDSuffix: e.IDSuffix(request)}
 	}
-	r.Erase(payload.Body, likeness, now)
+	r.Erase(payload.Body, fingerprint, now)
 }

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"postern/shared/delivery/order"
 	"postern/shared/provider/field"
 	"postern/shared/provider/preset"
 	"postern/shared/store/record"
@@ -56,10 +55,10 @@ func (s *Source) Placements(eventType string, request record.Payload) []Placemen
 		if key == "" {
 			continue
 		}
-		by := order.ParseBy(values.Get(object.By))
-		place := record.Place{Line: order.LineKey(s.Name, destination, key), By: by, Scale: s.scale(destination)}
+		by := record.ParseBy(values.Get(object.By))
+		place := record.Place{Line: record.LineKey(s.Name, destination, key), By: by, Scale: s.scale(destination)}
 		if by != "" {
-			isNewborn := order.ParseBy(values.Get(object.Born)) == by
+			isNewborn := record.ParseBy(values.Get(object.Born)) == by
 			place.Rank = s.rank(eventType, isNewborn)
 		}
 		placements = append(placements, Placement{Destination: destination, Key: key, Place: place})

@@ -10,11 +10,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"postern/shared/admit"
 	"postern/shared/config"
 	"postern/shared/delivery/order"
 	"postern/shared/event"
 	"postern/shared/platform/telemetry"
-	"postern/shared/receive"
 	"postern/shared/store"
 	"postern/shared/store/record"
 	"postern/shared/upstream"
@@ -35,15 +35,15 @@ const (
 type Poller struct {
 	config   *config.Config
 	records  *store.Store
-	admitter receive.Admitter
+	admitter admit.Admitter
 	api      *upstream.Client
 	log      telemetry.Log
 	now      func() time.Time
 }
 
 // New returns a poller on the client's clock.
-func New(cfg *config.Config, records *store.Store, queue receive.Queue, api *upstream.Client, log telemetry.Log) *Poller {
-	admitter := receive.Admitter{Records: records, Queue: queue, Lines: order.New(records, api.Now), Layer: cfg.Layer, Now: api.Now}
+func New(cfg *config.Config, records *store.Store, queue admit.Queue, api *upstream.Client, log telemetry.Log) *Poller {
+	admitter := admit.Admitter{Records: records, Queue: queue, Lines: order.New(records, api.Now), Layer: cfg.Layer, Now: api.Now}
 	return &Poller{config: cfg, records: records, admitter: admitter, api: api, log: log, now: api.Now}
 }
 

@@ -34,7 +34,7 @@ func (j *job) confirm(ctx context.Context, source *config.Source, r *record.Reco
 	// An object moves on, and what was true at the first attempt must not become a mismatch at a retry.
 	case r.Outstanding.Confirmed:
 	default:
-		if failure := claim.Contradiction(object); failure != nil {
+		if failure := claim.Mismatch(object); failure != nil {
 			result = record.Result{Outcome: record.Mismatch, Error: failure.Summary, Detail: failure.Detail}
 		}
 	}

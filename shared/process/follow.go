@@ -12,7 +12,7 @@ import (
 // freesALine reports whether storing the record would let other events go, as when a filter has ruled a destination out.
 func (j *job) freesALine(r *record.Record) bool {
 	return slices.ContainsFunc(j.lines.keys, func(line string) bool {
-		destination := order.DestinationOf(line)
+		destination := record.LineDestination(line)
 		return j.stored.NeedsPlace(destination, line) && !r.NeedsPlace(destination, line)
 	})
 }
@@ -69,7 +69,7 @@ func (j *job) outcomeIn(key string) order.Outcome {
 	if j.stored == nil {
 		return order.Outcome{}
 	}
-	destination := order.DestinationOf(key)
+	destination := record.LineDestination(key)
 	return order.Outcome{DeliveredID: j.lines.delivered[destination], ReceivedAt: j.stored.ReceivedAt, Over: !j.stored.NeedsPlace(destination, key)}
 }
 
@@ -79,7 +79,7 @@ func (j *job) moveOn(ctx context.Context, key string, turn order.Turn, hasTurn b
 	var wake bool
 	var err error
 	if hasTurn {
-		line, wake, err = j.Lines.Release(ctx, key, turn, outcome)
+		line, wake, err = j.Lines.EndTurn(ctx, key, turn, outcome)
 	} else if outcome.Over {
 		line, wake, err = j.Lines.Advance(ctx, key)
 	}

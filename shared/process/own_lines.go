@@ -35,7 +35,7 @@ func (l *ownLines) note(keys ...string) {
 func (l *ownLines) answered(report record.Report) []string {
 	return slices.DeleteFunc(slices.Clone(l.keys), func(key string) bool {
 		_, hasTurn := l.turns[key]
-		return !hasTurn || !report.Covers(order.DestinationOf(key))
+		return !hasTurn || !report.Covers(record.LineDestination(key))
 	})
 }
 

@@ -15,6 +15,7 @@ import (
 	"postern/infra/test/expect"
 	"postern/infra/test/fake"
 	"postern/shared/config"
+	"postern/shared/delivery"
 	"postern/shared/delivery/flowcontrol"
 	"postern/shared/delivery/routing"
 	"postern/shared/event"
@@ -62,7 +63,7 @@ func run(t *testing.T, test func(*testing.T, *fixture)) {
 			Router: router,
 			Config: cfg, Records: f.records, Queue: &f.work, DeadLetters: &f.dead,
 			Flow: flowcontrol.New(cfg, f.records, &f.work, log, time.Now), Log: log, Now: time.Now,
-			Destinations: map[string]event.Handler{"shop": f.destination("shop"), "books": f.destination("books")},
+			Destinations: map[string]delivery.Send{"shop": f.destination("shop"), "books": f.destination("books")},
 		}
 		test(t, f)
 	})
@@ -72,15 +73,15 @@ func answer(err error) event.Handler {
 	return func(context.Context, event.Event) error { return err }
 }
 
-func (f *fixture) destination(name string) event.Handler {
-	return func(ctx context.Context, e event.Event) error {
+func (f *fixture) destination(name string) delivery.Send {
+	return func(ctx context.Context, e event.Event) (string, error) {
 		f.mu.Lock()
 		f.calls[name]++
 		f.mu.Unlock()
 		if name == "shop" {
-			return f.shop(ctx, e)
+			return "", f.shop(ctx, e)
 		}
-		return nil
+		return "", nil
 	}
 }
 

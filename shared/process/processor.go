@@ -34,10 +34,10 @@ import (
 	"github.com/aws/aws-lambda-go/events"
 
 	"postern/shared/config"
+	"postern/shared/delivery"
 	"postern/shared/delivery/flowcontrol"
 	"postern/shared/delivery/order"
 	"postern/shared/delivery/routing"
-	"postern/shared/event"
 	"postern/shared/platform/telemetry"
 	"postern/shared/store"
 	"postern/shared/store/record"
@@ -67,8 +67,8 @@ type Processor struct {
 	Records     *store.Store
 	Queue       Queue
 	DeadLetters DeadLetters
-	// Destinations has a handler for each destination of Config, which applies its own timeout.
-	Destinations map[string]event.Handler
+	// Destinations has an entry for each destination of Config.
+	Destinations map[string]delivery.Send
 	Router       *routing.Router
 	Flow         *flowcontrol.Controller
 	Lines        *order.Lines

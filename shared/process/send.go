@@ -92,5 +92,5 @@ func (j *job) sendOne(ctx context.Context, d outgoing, e event.Event, finished c
 		result.Took = j.Now().Sub(start)
 		finished <- result
 	}()
-	err = j.Destinations[d.Destination](record.WithAnswer(ctx, &answer), e)
+	answer, err = j.Destinations[d.Destination](ctx, e)
 }

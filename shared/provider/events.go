@@ -18,7 +18,7 @@ type Event struct {
 	Body []byte
 	// Guard is set where the signature does not bind the id: the hash of what it does bind.
 	Guard string
-	// CanRecur means that an earlier event with the same id and content may be another one. Only Distinction can tell.
+	// CanRecur means that an earlier event with the same id and content may be another one. Only IDSuffix can tell.
 	CanRecur bool
 	// Polled means that it comes from the provider's list, whose copy has other bytes than the webhook's.
 	Polled bool
@@ -36,9 +36,9 @@ func (e Event) Fingerprint(stored Request) string {
 	return newView(e.redaction.ofStored(stored)).under(e.scheme).fingerprint()
 }
 
-// Distinction is a short hash of the request's values for the `distinct` fields of e's scheme,
+// IDSuffix is a short hash of the request's values for the `distinct` fields of e's scheme,
 // or nothing if it has none of them. It can end an event's id, so its value is a stored format.
-func (e Event) Distinction(stored Request) string {
+func (e Event) IDSuffix(stored Request) string {
 	if e.distinctByAddress() && stored.Method != "" {
 		return newView(e.redaction.ofStored(stored)).under(e.scheme).urlFingerprint()[:16]
 	}
@@ -64,17 +64,17 @@ func (e Event) distinctByAddress() bool {
 	return e.idIsContent && len(e.scheme.Distinct) == 0 && !on(e.scheme.CanRecur)
 }
 
-// NeedsMethod reports whether Distinction reads the method, so that even POST must be stored.
+// NeedsMethod reports whether IDSuffix reads the method, so that even POST must be stored.
 func (e Event) NeedsMethod() bool {
 	return e.distinctByAddress() || e.scheme != nil && slices.ContainsFunc(e.scheme.Distinct, func(f field.Field) bool { return f.In(field.InMethod) })
 }
 
-// DistinctionIsUnguarded reports whether anyone with a captured request could change its Distinction, unseen by a guard.
-func (e Event) DistinctionIsUnguarded() bool {
+// IDSuffixIsUnguarded reports whether anyone with a captured request could change its IDSuffix, unseen by a guard.
+func (e Event) IDSuffixIsUnguarded() bool {
 	return e.distinctByAddress() && e.scheme.canGuard() && !e.scheme.SignsURL()
 }
 
-// StoredEvent reads a recorded request by today's scheme, for its type, Fingerprint and Distinction. It has no id.
+// StoredEvent reads a recorded request by today's scheme, for its type, Fingerprint and IDSuffix. It has no id.
 func (p *Provider) StoredEvent(stored Request) Event {
 	v := p.chooseForItem(p.choose(newView(stored), "").atOwnItem())
 	return Event{

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"postern/infra/test/fake"
+	"postern/shared/admit"
 	"postern/shared/config"
 	"postern/shared/delivery/order"
 	"postern/shared/platform/telemetry"
@@ -42,10 +43,10 @@ func TestALineThatCannotBeJoinedHoldsUpNoOtherItemOfItsBatch(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	records := store.New(&refusingTable{refused: order.LineKey("pay", "shop", "refused")}, &fake.Bucket{}, time.Now)
+	records := store.New(&refusingTable{refused: record.LineKey("pay", "shop", "refused")}, &fake.Bucket{}, time.Now)
 	queue := &fake.Queue{}
 	receiver := receive.Receiver{
-		Admitter: receive.Admitter{Records: records, Queue: queue, Lines: order.New(records, time.Now), Now: time.Now},
+		Admitter: admit.Admitter{Records: records, Queue: queue, Lines: order.New(records, time.Now), Now: time.Now},
 		Config:   cfg, Secrets: oneSecret{}, Log: telemetry.New(slog.DiscardHandler),
 	}
 

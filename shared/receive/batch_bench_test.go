@@ -16,6 +16,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
 
+	"postern/shared/admit"
 	"postern/shared/config"
 	"postern/shared/platform/cloud"
 	"postern/shared/platform/secrets"
@@ -57,7 +58,7 @@ func BenchmarkBatch(b *testing.B) {
 		}
 		p := cfg.Sources["s"].Provider
 		event := batchEvent(b, p, shape.body, shape.item)
-		run := func(name string, admitter receive.Admitter) {
+		run := func(name string, admitter admit.Admitter) {
 			b.Run(shape.preset+"/"+name, func(b *testing.B) {
 				cache := secrets.NewCache(fixedVault{value: p.DevelopmentSecret()}, time.Now)
 				receiver := &receive.Receiver{Admitter: admitter, Config: cfg, Secrets: cache, Log: telemetry.JSON(io.Discard, "bench")}
@@ -70,8 +71,8 @@ func BenchmarkBatch(b *testing.B) {
 				}
 			})
 		}
-		run("alone", receive.Admitter{Records: store.New(sink{}, nil, time.Now), Queue: sink{}, Now: time.Now})
-		run("sdk", receive.Admitter{Records: stack.Store(time.Now), Queue: stack.Queue, Now: time.Now})
+		run("alone", admit.Admitter{Records: store.New(sink{}, nil, time.Now), Queue: sink{}, Now: time.Now})
+		run("sdk", admit.Admitter{Records: stack.Store(time.Now), Queue: stack.Queue, Now: time.Now})
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/aws/aws-lambda-go/events"
 
+	"postern/shared/admit"
 	"postern/shared/config"
 	"postern/shared/platform/secrets"
 	"postern/shared/platform/telemetry"
@@ -86,7 +87,7 @@ func BenchmarkPack(b *testing.B) {
 func BenchmarkInvoke(b *testing.B) {
 	bySize(b, func(b *testing.B, cfg *config.Config, r provider.Request) {
 		receiver := &receive.Receiver{
-			Admitter: receive.Admitter{Records: store.New(sink{}, nil, time.Now), Queue: sink{}, Now: time.Now},
+			Admitter: admit.Admitter{Records: store.New(sink{}, nil, time.Now), Queue: sink{}, Now: time.Now},
 			Config:   cfg, Secrets: secrets.NewCache(sink{}, time.Now), Log: telemetry.JSON(io.Discard, "bench"),
 		}
 		request := events.APIGatewayV2HTTPRequest{PathParameters: map[string]string{"source": "s"}, Headers: r.Headers, Body: string(r.Body)}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"postern/infra/test/fake"
+	"postern/shared/admit"
 	"postern/shared/config"
 	"postern/shared/platform/telemetry"
 	"postern/shared/provider"
@@ -60,7 +61,7 @@ func newMeter(t *testing.T, settings string) *meter {
 		t.Fatal(err)
 	}
 	return &meter{t: t, Receiver: &receive.Receiver{
-		Admitter: receive.Admitter{Records: store.New(&fake.Table{}, &fake.Bucket{}, time.Now), Queue: &fake.Queue{}, Now: time.Now},
+		Admitter: admit.Admitter{Records: store.New(&fake.Table{}, &fake.Bucket{}, time.Now), Queue: &fake.Queue{}, Now: time.Now},
 		Config:   c, Secrets: oneSecret{}, Log: telemetry.JSON(io.Discard, "test"),
 	}}
 }

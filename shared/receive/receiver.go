@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"postern/shared/admit"
 	"postern/shared/config"
 	"postern/shared/platform/telemetry"
 	"postern/shared/provider"
@@ -28,13 +29,13 @@ const (
 
 // Receiver answers providers' requests.
 type Receiver struct {
-	Admitter
+	admit.Admitter
 	Config  *config.Config
 	Secrets Secrets
 	Keys    Keys
-	// Handovers is the table in which an operator waits for a handshake's secret.
-	Handovers *store.Store
-	Log       telemetry.Log
+	// Notes is where receive leaves word for an operator: a handshake's secret, or that a previous secret is still in use.
+	Notes *store.Store
+	Log   telemetry.Log
 
 	// notedPrevious holds, by source, the minute in which this instance last noted a previous secret.
 	notedPrevious sync.Map
@@ -53,7 +54,7 @@ type Request struct {
 type outcome struct {
 	source     *config.Source
 	verified   provider.Verified
-	admissions []Admission
+	admissions []admit.Result
 	handshake  handshakeResult
 	err        error
 }
@@ -104,8 +105,8 @@ func (rc *Receiver) Receive(ctx context.Context, r Request) Response {
 	if o.err == nil && o.verified.Handshake {
 		o.handshake, o.err = rc.completeHandshake(ctx, o.source, r, o.verified)
 	}
-	if o.err == nil {
-		o.admissions, o.err = rc.admit(ctx, o.source, r, o.verified.Events)
+	if events := o.verified.Events; o.err == nil && len(events) > 0 {
+		o.admissions, o.err = rc.AdmitAll(ctx, o.source, events, ToKeep(o.source.Provider, r.Request, events))
 	}
 	if o.err == nil && o.verified.Secret > 0 {
 		rc.notePreviousSecret(ctx, r.Source)
@@ -122,7 +123,7 @@ func (rc *Receiver) notePreviousSecret(ctx context.Context, source string) {
 	if last != minute {
 		ctx, cancel := context.WithTimeout(ctx, time.Second)
 		defer cancel()
-		_ = rc.Records.NotePreviousSecret(ctx, source) // the request's log line says it too
+		_ = rc.Notes.NotePreviousSecret(ctx, source) // the request's log line says it too
 	}
 }
 
@@ -144,19 +145,6 @@ func screen(source *config.Source, r Request) error {
 		return errHeaderSize
 	}
 	return nil
-}
-
-// admit fails unless every event is stored. The provider's retry then finds the others as duplicates.
-func (rc *Receiver) admit(ctx context.Context, source *config.Source, r Request, events []provider.Event) ([]Admission, error) {
-	if len(events) == 0 {
-		return nil, nil
-	}
-	kept := ToKeep(source.Provider, r.Request, events)
-	if len(events) == 1 {
-		admission, err := rc.Admit(ctx, source, events[0], kept)
-		return []Admission{admission}, err
-	}
-	return rc.admitBatch(ctx, source, events, kept)
 }
 
 // ToKeep is what the records of a request's events hold of it, but for their bodies.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"postern/shared/admit"
 	"postern/shared/provider"
 	"postern/shared/store/record"
 )
@@ -45,7 +46,7 @@ func (o outcome) response() Response {
 		}
 	}
 	response := o.success()
-	if len(o.admissions) > 0 && !slices.ContainsFunc(o.admissions, func(a Admission) bool { return !a.Duplicate }) {
+	if len(o.admissions) > 0 && !slices.ContainsFunc(o.admissions, func(a admit.Result) bool { return !a.Duplicate }) {
 		response.Headers["Idempotent-Replayed"] = "true"
 	}
 	return response

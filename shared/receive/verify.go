@@ -161,7 +161,7 @@ func (rc *Receiver) completeHandshake(ctx context.Context, source *config.Source
 		return "", nil
 	}
 	token := field.NewReader(r.Request).Parameter(handover.Parameter)
-	kept, err := handover.Offer(ctx, rc.Handovers, source.Name, token, verified.OfferedSecret)
+	kept, err := handover.Offer(ctx, rc.Notes, source.Name, token, verified.OfferedSecret)
 	switch {
 	case kept || err != nil:
 		return secretKept, err

@@ -10,18 +10,18 @@ import (
 	"postern/shared/store/record"
 )
 
-// Binding is the event with which some signed bytes first came. Its JSON is a stored format.
-type Binding struct {
+// EventID names an event in a guard. Its JSON is a stored format.
+type EventID struct {
 	ID string `json:"id"`
-	// Distinction tells it from other events under that id, where the scheme has `distinct`.
-	Distinction string `json:"distinction,omitempty"`
+	// Suffix tells apart the events that share an ID, where the scheme has `distinct`.
+	Suffix string `json:"distinction,omitempty"`
 }
 
-// Guard binds signed bytes, by their hash, to the first event that came with them, and returns that binding.
-func (s *Store) Guard(ctx context.Context, source, signedHash string, claim Binding, life time.Duration) (Binding, error) {
-	doc, _ := json.Marshal(claim) // strings cannot fail
+// Guard returns the id with which some signed bytes first came. If the bytes are new, it stores the claimed id as that first id.
+func (s *Store) Guard(ctx context.Context, source, signedHash string, claimed EventID, life time.Duration) (EventID, error) {
+	doc, _ := json.Marshal(claimed) // strings cannot fail
 	item := Item{Entry: Entry{Key: "guard/" + record.Key(source, signedHash)}, Expires: s.now().Add(life), Doc: string(doc)}
-	first := claim
+	first := claimed
 	err := Retry(func() error {
 		if _, err := s.create(ctx, item); !errors.Is(err, ErrChanged) {
 			return err
@@ -32,11 +32,11 @@ func (s *Store) Guard(ctx context.Context, source, signedHash string, claim Bind
 		} else if err != nil {
 			return err
 		}
-		first = Binding{}
+		first = EventID{}
 		return json.Unmarshal([]byte(existing.Doc), &first)
 	})
 	if err != nil {
-		return Binding{}, fmt.Errorf("guard the signature: %w", err)
+		return EventID{}, fmt.Errorf("guard the signature: %w", err)
 	}
 	return first, nil
 }

@@ -50,7 +50,7 @@ func (f *fixture) keys(t *testing.T, index store.Index, span store.Span) (keys [
 func TestGuardBindsTheFirstIDUntilItExpires(t *testing.T) {
 	f := newFixture()
 	guard := func(source, id string) string {
-		first, err := f.Guard(t.Context(), source, "hash", store.Binding{ID: id}, time.Minute)
+		first, err := f.Guard(t.Context(), source, "hash", store.EventID{ID: id}, time.Minute)
 		expect.NoError(t, err)
 		return first.ID
 	}

@@ -20,6 +20,7 @@ import (
 	"postern/shared/config"
 	"postern/shared/delivery/reason"
 	"postern/shared/event"
+	"postern/shared/platform/httpclient"
 	"postern/shared/platform/secrets"
 	"postern/shared/provider/field"
 	"postern/shared/store/record"
@@ -166,7 +167,7 @@ func (c *Client) failure(source *config.Source, response *http.Response, body []
 	failure := &record.Failure{
 		Summary:    fmt.Sprintf("the API answered %d", status),
 		Detail:     record.Cut(answer.Quote(secret), 1000),
-		RetryAfter: record.RetryAfter(header.Get("Retry-After"), c.Now()),
+		RetryAfter: httpclient.RetryAfter(header, c.Now()),
 	}
 	// GitHub's primary rate limit is a 403 or 429 with these headers.
 	reset, err := strconv.ParseInt(header.Get("X-RateLimit-Reset"), 10, 40)

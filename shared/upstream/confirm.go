@@ -112,9 +112,9 @@ func (c Claim) expand(templates map[string]field.Template) map[string]string {
 	return values
 }
 
-// Contradiction names the first field on which the object differs from the claim, or is nil.
+// Mismatch names the first field on which the object differs from the claim, or is nil.
 // The values are in its Detail, which stays out of logs.
-func (c Claim) Contradiction(object []byte) *record.Failure {
+func (c Claim) Mismatch(object []byte) *record.Failure {
 	confirmed := field.OfAnswer(nil, object)
 	for _, pair := range c.lookup.Match {
 		said := c.values.Get(pair.Notified)

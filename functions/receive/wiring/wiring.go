@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"postern/functions/boot"
+	"postern/shared/admit"
 	"postern/shared/delivery/order"
 	"postern/shared/platform/httpclient"
 	"postern/shared/provider/keys"
@@ -15,11 +16,11 @@ import (
 func New(ctx context.Context, env boot.Environment) *receive.Receiver {
 	records := env.Records()
 	return &receive.Receiver{
-		Admitter:  receive.Admitter{Records: records, Queue: env.Queue(), Lines: order.New(records, env.Now), Layer: env.Config.Layer, Now: env.Now},
-		Config:    env.Config,
-		Secrets:   env.Stack.Warm(ctx, receive.SigningSecrets(env.Config), env.Now),
-		Keys:      &keys.Ring{Transport: httpclient.NewTransport(), Now: env.Now},
-		Handovers: records,
-		Log:       env.Log,
+		Admitter: admit.Admitter{Records: records, Queue: env.Queue(), Lines: order.New(records, env.Now), Layer: env.Config.Layer, Now: env.Now},
+		Config:   env.Config,
+		Secrets:  env.Stack.Warm(ctx, receive.SigningSecrets(env.Config), env.Now),
+		Keys:     &keys.Ring{Transport: httpclient.NewTransport(), Now: env.Now},
+		Notes:    records,
+		Log:      env.Log,
 	}
 }

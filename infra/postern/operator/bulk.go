@@ -82,7 +82,7 @@ func (o *Operator) SelectAmong(ctx context.Context, b Bulk, records iter.Seq2[*r
 func (o *Operator) takes(b Bulk, r *record.Record) bool {
 	switch {
 	// What someone gave up, or may have forged, is never delivered by a filter that does not name its state.
-	case b.Action == Replay && b.Filter.State != r.State && (r.State == record.Discarded || r.Contradicts.Kind != ""),
+	case b.Action == Replay && b.Filter.State != r.State && (r.State == record.Discarded || r.Conflict.Kind != ""),
 		b.Action == Replay && b.To == "" && !b.Again && o.Now().Sub(r.ReplayedAt) < ReplayMemory:
 		return false
 	// Giving one destination up must not cost the others the event.

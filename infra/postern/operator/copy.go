@@ -13,7 +13,7 @@ import (
 func (o *Operator) Doubt(r *record.Record) string {
 	source := o.Config.Sources[r.Source]
 	switch {
-	case r.Contradicts.Kind != "":
+	case r.Conflict.Kind != "":
 		return "it was kept as a conflict"
 	case source == nil:
 		return "its source is not in the configuration"

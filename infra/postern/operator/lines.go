@@ -78,7 +78,7 @@ func (o *Operator) linesOf(r *record.Record, payload record.Payload) []string {
 			keys = append(keys, placement.Place.Line)
 		}
 	}
-	return slices.DeleteFunc(keys, func(key string) bool { return !r.NeedsPlace(order.DestinationOf(key), key) })
+	return slices.DeleteFunc(keys, func(key string) bool { return !r.NeedsPlace(record.LineDestination(key), key) })
 }
 
 // describeLine reports false for a line in which nothing waits behind a stored event.
@@ -95,7 +95,7 @@ func (o *Operator) describeLine(ctx context.Context, line order.Line) (_ Line, o
 	}
 	return Line{
 		Source:      line.Source(),
-		Destination: order.DestinationOf(line.Key()),
+		Destination: record.LineDestination(line.Key()),
 		First:       First{ID: r.ID, Type: r.Type, State: r.State, ReceivedAt: r.ReceivedAt, Note: Summarize(r).Note()},
 		Behind:      line.Length() - 1,
 	}, true, nil

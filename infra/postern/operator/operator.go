@@ -10,11 +10,11 @@ import (
 
 	"github.com/aws/aws-lambda-go/events"
 
+	"postern/shared/admit"
 	"postern/shared/config"
 	"postern/shared/delivery/routing"
 	"postern/shared/platform/cloud"
 	"postern/shared/platform/secrets"
-	"postern/shared/receive"
 	"postern/shared/store"
 	"postern/shared/store/record"
 )
@@ -30,7 +30,7 @@ type DeadLetters interface {
 type Operator struct {
 	Config      *config.Config
 	Records     *store.Store
-	Queue       receive.Queue
+	Queue       admit.Queue
 	DeadLetters DeadLetters
 	Bucket      store.Bucket
 	Vault       secrets.Vault

@@ -102,7 +102,7 @@ func partsOfRecord(r *record.Record, all bool) iter.Seq2[Part, string] {
 		if !yield(inID, r.ID) || !all {
 			return
 		}
-		more := yield(inID, r.Contradicts.Claimed) && yield(inType, r.Type)
+		more := yield(inID, r.Conflict.Claimed) && yield(inType, r.Type)
 		for _, change := range r.History {
 			more = more && yield(inHistory, change.Reason)
 		}

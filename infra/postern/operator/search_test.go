@@ -104,7 +104,7 @@ func TestSearchCountsWhatItCannotRead(t *testing.T) {
 	o := localtest.Start(t, localtest.Config).Operator
 	erased := record.New("pay", "erased", "", time.Now())
 	expect.NoError(t, o.Records.Create(t.Context(), erased, body("needle")))
-	erased.Erase([]byte("needle"), record.Likeness{}, time.Now())
+	erased.Erase([]byte("needle"), record.Fingerprint{}, time.Now())
 	expect.NoError(t, o.Records.Replace(t.Context(), erased))
 	lost := record.New("pay", "lost", "", time.Now())
 	expect.NoError(t, o.Records.Create(t.Context(), lost, body(noise()+"needle")))

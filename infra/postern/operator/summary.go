@@ -78,7 +78,7 @@ func Summarize(r *record.Record) Summary {
 	s := Summary{
 		Source: r.Source, ID: r.ID, Type: r.Type, State: r.State, ReceivedAt: r.ReceivedAt, Due: r.Due, ExpiresAt: r.Expires,
 		Reason: r.Reason, AttemptCount: r.Attempt, Attempts: []AttemptStep{}, DeliveredTo: append([]string{}, r.DeliveredTo...),
-		Conflict: Conflict{Kind: r.Contradicts.Kind, Original: r.Contradicts.Original, Claimed: r.Contradicts.Claimed},
+		Conflict: Conflict{Kind: r.Conflict.Kind, Original: r.Conflict.Original, Claimed: r.Conflict.Claimed},
 		SameAs:   r.SameAs, Polled: r.Polled, ErasedAt: r.Erased.At, History: summarizeHistory(r.History),
 	}
 	for _, entry := range r.Log {

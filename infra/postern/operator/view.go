@@ -118,7 +118,7 @@ func (o *Operator) View(ctx context.Context, r *record.Record) (Event, error) {
 	if err != nil {
 		return e, err
 	}
-	if r.Contradicts.Kind != "" {
+	if r.Conflict.Kind != "" {
 		e.Difference, err = o.difference(ctx, r, e.content)
 		if err != nil {
 			return e, err

@@ -13,13 +13,13 @@ import (
 	"postern/infra/test/expect"
 	"postern/infra/test/fake"
 	"postern/infra/test/localtest"
-	"postern/shared/receive"
+	"postern/shared/admit"
 	"postern/shared/store"
 	"postern/shared/store/record"
 )
 
 type queue interface {
-	receive.Queue
+	admit.Queue
 	operator.DeadLetters
 }
 

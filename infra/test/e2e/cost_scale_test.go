@@ -18,13 +18,14 @@ import (
 	"postern/infra/postern/sender"
 	"postern/infra/test/expect"
 	"postern/infra/test/fake"
+	"postern/shared/admit"
 	"postern/shared/config"
+	"postern/shared/delivery"
 	"postern/shared/delivery/flowcontrol"
 	"postern/shared/delivery/routing"
 	"postern/shared/event"
 	"postern/shared/platform/telemetry"
 	"postern/shared/process"
-	"postern/shared/receive"
 	"postern/shared/store"
 	"postern/shared/store/record"
 	"postern/shared/sweep"
@@ -94,11 +95,12 @@ func TestCostStaysFlat(t *testing.T) {
 	table, work := &meteredTable{Table: &fake.Table{}, meter: newTableMeter(theTemplate(t))}, &fake.Queue{}
 	records := store.New(table, &fake.Bucket{}, now)
 	from := sender.Sender{Source: source, Secret: source.Provider.DevelopmentSecret()}
-	receiveFlow := receive.Admitter{Records: records, Queue: work, Now: now}
+	receiveFlow := admit.Admitter{Records: records, Queue: work, Now: now}
 	flow := flowcontrol.New(cfg, records, work, log, now)
 	router, err := routing.New(cfg)
 	expect.NoError(t, err)
-	processFlow := process.Processor{Router: router, Config: cfg, Records: records, Queue: work, Destinations: map[string]event.Handler{"bus": accept}, Flow: flow, Log: log, Now: now}
+	bus := func(context.Context, event.Event) (string, error) { return "", nil }
+	processFlow := process.Processor{Router: router, Config: cfg, Records: records, Queue: work, Destinations: map[string]delivery.Send{"bus": bus}, Flow: flow, Log: log, Now: now}
 	sweepFlow := sweep.Sweeper{Records: records, Queue: work, Flow: flow, Log: log, Now: now}
 
 	var messages float64

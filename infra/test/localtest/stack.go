@@ -17,10 +17,10 @@ import (
 	"postern/infra/local"
 	"postern/infra/postern/operator"
 	"postern/infra/postern/sender"
+	"postern/shared/admit"
 	"postern/shared/config"
 	"postern/shared/platform/telemetry"
 	"postern/shared/provider"
-	"postern/shared/receive"
 	"postern/shared/store/record"
 )
 
@@ -179,7 +179,7 @@ func (s *Stack) Await(source, id string, state record.State) *record.Record {
 }
 
 // undelayed does for the operator's messages what withoutDelay does for the functions'.
-type undelayed struct{ receive.Queue }
+type undelayed struct{ admit.Queue }
 
 func (q undelayed) Send(ctx context.Context, m record.Message) error {
 	m.Delay = 0

@@ -10,7 +10,9 @@ import (
 	"time"
 
 	"postern/infra/postern/operator"
+	"postern/shared/admit"
 	"postern/shared/config"
+	"postern/shared/delivery"
 	"postern/shared/event"
 	"postern/shared/provider"
 	"postern/shared/receive"
@@ -117,7 +119,7 @@ func (w *world) post(r *request, answered func(status int)) {
 	w.invoke(receiveTimeout, func(ctx context.Context, in *invocation) {
 		a := access{invocation: in, w: w, request: r}
 		receiver := receive.Receiver{
-			Admitter: receive.Admitter{Records: a.store(), Queue: queue{&a, &w.work}, Lines: a.lines(), Layer: w.config.Layer, Now: in.now},
+			Admitter: admit.Admitter{Records: a.store(), Queue: queue{&a, &w.work}, Lines: a.lines(), Layer: w.config.Layer, Now: in.now},
 			Config:   w.config, Secrets: fixedSecrets{}, Log: quiet,
 		}
 		w.tamperWith(&receiver.Admitter, a)
@@ -133,13 +135,13 @@ func (w *world) post(r *request, answered func(status int)) {
 }
 
 // destination plays the team's service.
-func (a access) destination(name string) event.Handler {
-	return func(ctx context.Context, e event.Event) error {
+func (a access) destination(name string) delivery.Send {
+	return func(ctx context.Context, e event.Event) (string, error) {
 		key := record.Key(e.Source, e.ID)
 		ctx, cancel := context.WithTimeout(ctx, config.MaxTimeout)
 		defer cancel()
 		deadline, _ := ctx.Deadline()
-		return a.call(ctx, call{name: "deliver to " + name, key: key, script: func(reply func(error)) {
+		return "", a.call(ctx, call{name: "deliver to " + name, key: key, script: func(reply func(error)) {
 			w := a.w
 			d := w.beginDelivery(a.invocation, name, key, e)
 			if d == nil {
@@ -181,7 +183,7 @@ func tooManyRequests(retryAfter time.Duration) error {
 	return &record.Failure{Summary: "HTTP 429", Overload: record.TooManyRequests, RetryAfter: retryAfter}
 }
 
-func (w *world) respond(d *delivery) response {
+func (w *world) respond(d *serviceCall) response {
 	if w.behave != nil {
 		return w.behave(d)
 	}

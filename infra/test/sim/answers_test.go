@@ -30,7 +30,7 @@ func httpAnswer(t *testing.T, status int, retryAfter string) response {
 // answerUntil has the destinations give the answer for a length of time, and accept events after that.
 func (w *world) answerUntil(length time.Duration, answer response) {
 	back := time.Now().Add(length)
-	w.behave = func(*delivery) response {
+	w.behave = func(*serviceCall) response {
 		if time.Now().Before(back) {
 			return answer
 		}
@@ -71,7 +71,7 @@ func TestDenialsHoursApartTripTheBreaker(t *testing.T) {
 func TestDeniedRetriesTripTheBreakerToo(t *testing.T) {
 	denied := httpAnswer(t, http.StatusUnauthorized, "")
 	w := scenario(t, strings.Replace(oneShop, "routes:", "retry: {first: 1m}, routes:", 1), 10*time.Minute, func(w *world) {
-		w.behave = func(*delivery) response { return failed }
+		w.behave = func(*serviceCall) response { return failed }
 		w.every(100*time.Millisecond, 10*time.Second, func() { w.pay() })
 		w.after(20*time.Second, func() { w.answerUntil(5*time.Minute, denied) })
 	})
@@ -83,7 +83,7 @@ func TestEventsThatAreAlwaysDeniedStopTrippingTheBreaker(t *testing.T) {
 	denied := httpAnswer(t, http.StatusForbidden, "")
 	trips := map[time.Time]bool{}
 	w := scenario(t, strings.Replace(oneShop, "routes:", "retry: {for: 30m}, routes:", 1), time.Hour, func(w *world) {
-		w.behave = func(d *delivery) response {
+		w.behave = func(d *serviceCall) response {
 			if d.eventType == "bad" {
 				return denied
 			}

@@ -45,7 +45,7 @@ type history struct {
 	// thin means that it is a listed event's second form, which poll may discard.
 	thin bool
 	// accepted lists the deliveries that a destination acted on.
-	accepted []*delivery
+	accepted []*serviceCall
 }
 
 // row is a record as last written, even if it has since been deleted.
@@ -66,9 +66,9 @@ type row struct {
 	deliveryKey      string
 	// occurrence is its X-Id header.
 	occurrence string
-	running    []*delivery
+	running    []*serviceCall
 	// answers holds each destination's last answer in this round.
-	answers map[string]*delivery
+	answers map[string]*serviceCall
 }
 
 func (w *world) webhookOf(body []byte) *webhook {
@@ -93,7 +93,7 @@ func (w *world) created(item store.Item) {
 	if err != nil {
 		w.violate("a record was written before its body: %v", err)
 	} else if h := w.webhookOf(payload.Body); h != nil {
-		r := &row{webhook: h, occurrence: payload.Headers["x-id"], lives: map[string]int{}, wasOver: map[string]bool{}, asked: map[string]bool{}, answers: map[string]*delivery{}}
+		r := &row{webhook: h, occurrence: payload.Headers["x-id"], lives: map[string]int{}, wasOver: map[string]bool{}, asked: map[string]bool{}, answers: map[string]*serviceCall{}}
 		w.rows, h.rows, w.byKey[item.Key] = append(w.rows, r), append(h.rows, r), r
 		w.track(r, item)
 	}
@@ -185,7 +185,7 @@ func (w *world) checkChange(r *row, before record.State) {
 		w.violate("%s went from %s to %s, and no operator asked", r.id, before, state)
 	case state == record.Done || state == record.Ignored:
 		for _, name := range w.owed(r) {
-			if !slices.ContainsFunc(r.accepted, func(d *delivery) bool { return d.row == r && d.life == r.lives[name] && d.to == name }) {
+			if !slices.ContainsFunc(r.accepted, func(d *serviceCall) bool { return d.row == r && d.life == r.lives[name] && d.to == name }) {
 				w.violate("%s is %s, but %s never got it", r.id, state, name)
 			}
 		}

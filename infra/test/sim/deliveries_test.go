@@ -12,8 +12,8 @@ import (
 	"postern/shared/store/record"
 )
 
-// delivery is one try at one destination, as the audit saw it.
-type delivery struct {
+// serviceCall is one try at one destination, as the audit saw it.
+type serviceCall struct {
 	*row
 	by            *invocation
 	to            string
@@ -32,9 +32,9 @@ type delivery struct {
 }
 
 // excused reports whether a fault hit the attempt, so that its outcome may not have been stored.
-func (d *delivery) excused() bool { return d.answerLost || d.by.crashed || d.by.hit[d.item.Key] }
+func (d *serviceCall) excused() bool { return d.answerLost || d.by.crashed || d.by.hit[d.item.Key] }
 
-func (w *world) beginDelivery(by *invocation, to, key string, e event.Event) *delivery {
+func (w *world) beginDelivery(by *invocation, to, key string, e event.Event) *serviceCall {
 	r := w.byKey[key]
 	if by.ended.Load() || to != "chat" && to != "mirror" && w.webhookOf(e.Body) == nil {
 		return nil
@@ -53,7 +53,7 @@ func (w *world) beginDelivery(by *invocation, to, key string, e event.Event) *de
 	if last := r.answers[to]; last != nil && !last.excused() && (last.final && !last.denied || time.Until(last.notBefore) > 2*maxSkew && !r.asked["retry"]) {
 		w.violate("%s was tried at %s against its last answer", r.id, to)
 	}
-	d := &delivery{row: r, by: by, to: to, attempt: e.Attempt, life: r.lives[to], sent: time.Now()}
+	d := &serviceCall{row: r, by: by, to: to, attempt: e.Attempt, life: r.lives[to], sent: time.Now()}
 	w.checkLimits(d)
 	if r.subject != nil && w.isOrdered(r, to) {
 		d.carries = int(gjson.GetBytes(e.Body, "version").Int())
@@ -63,9 +63,9 @@ func (w *world) beginDelivery(by *invocation, to, key string, e event.Event) *de
 	return d
 }
 
-func (w *world) endDelivery(d *delivery, accepted bool, answer error) {
+func (w *world) endDelivery(d *serviceCall, accepted bool, answer error) {
 	w.leaveService(d)
-	d.running = slices.DeleteFunc(d.running, func(other *delivery) bool { return other == d })
+	d.running = slices.DeleteFunc(d.running, func(other *serviceCall) bool { return other == d })
 	if accepted {
 		d.answerLost, d.accepted = answer != nil, append(d.accepted, d)
 		if d.subject != nil {
@@ -82,7 +82,7 @@ func (w *world) endDelivery(d *delivery, accepted bool, answer error) {
 }
 
 // waitOwed is how much of a Retry-After must be obeyed: no more than its cap, and nothing past the end of the retries.
-func (w *world) waitOwed(d *delivery, retryAfter time.Duration) time.Duration {
+func (w *world) waitOwed(d *serviceCall, retryAfter time.Duration) time.Duration {
 	policy := w.config.Policy(d.source)
 	owed := min(retryAfter, max(time.Hour, policy.Max))
 	for _, stored := range d.record.Outstanding.Deliveries {
@@ -94,7 +94,7 @@ func (w *world) waitOwed(d *delivery, retryAfter time.Duration) time.Duration {
 }
 
 func (w *world) checkRepeats(h *webhook) {
-	last := map[string]*delivery{}
+	last := map[string]*serviceCall{}
 	for _, d := range h.accepted {
 		// Only an operator's replay starts a new life, or delivers a conflict.
 		if before := last[d.to+d.occurrenceOfMany()]; before != nil && !before.excused() &&

@@ -14,8 +14,8 @@ import (
 // flowAudit is what the audit knows of each destination's limits.
 type flowAudit struct {
 	// inService holds the deliveries that a destination is working on, even if their worker has crashed.
-	inService map[string][]*delivery
-	lastSent  map[string]*delivery
+	inService map[string][]*serviceCall
+	lastSent  map[string]*serviceCall
 	// owners holds each backlog's dispatcher, by the key of its lease.
 	owners map[string]owner
 }
@@ -28,7 +28,7 @@ type owner struct {
 }
 
 func newFlowAudit() flowAudit {
-	return flowAudit{inService: map[string][]*delivery{}, lastSent: map[string]*delivery{}, owners: map[string]owner{}}
+	return flowAudit{inService: map[string][]*serviceCall{}, lastSent: map[string]*serviceCall{}, owners: map[string]owner{}}
 }
 
 // checkOwner looks at each write of a destination's lease.
@@ -56,10 +56,10 @@ func (w *world) checkOwner(by *invocation, item store.Item) {
 }
 
 // checkLimits holds a delivery that starts against its destination's concurrency and rate.
-func (w *world) checkLimits(d *delivery) {
+func (w *world) checkLimits(d *serviceCall) {
 	settings := w.config.Destinations[d.to]
 	// A handler that ignores its timeout ends with its process.
-	w.inService[d.to] = slices.DeleteFunc(w.inService[d.to], func(other *delivery) bool { return other.overruns && other.by.ended.Load() })
+	w.inService[d.to] = slices.DeleteFunc(w.inService[d.to], func(other *serviceCall) bool { return other.overruns && other.by.ended.Load() })
 	w.inService[d.to] = append(w.inService[d.to], d)
 	if limit := int(settings.Concurrency); limit > 0 && len(w.inService[d.to]) > limit {
 		w.violate("%s took %s over its concurrency", d.id, d.to)
@@ -86,6 +86,6 @@ func (w *world) checkBacklogsAreEmpty() {
 	}
 }
 
-func (w *world) leaveService(d *delivery) {
-	w.inService[d.to] = slices.DeleteFunc(w.inService[d.to], func(other *delivery) bool { return other == d })
+func (w *world) leaveService(d *serviceCall) {
+	w.inService[d.to] = slices.DeleteFunc(w.inService[d.to], func(other *serviceCall) bool { return other == d })
 }

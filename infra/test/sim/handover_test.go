@@ -17,7 +17,7 @@ func TestAWorkerFromBeforeADeployPassesNoNewEventOver(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			var deployedAt time.Time
 			w, _ := unaudited(t, yaml, time.Minute, func(w *world) {
-				w.behave = func(*delivery) response { return acceptedIn(2 * time.Second) }
+				w.behave = func(*serviceCall) response { return acceptedIn(2 * time.Second) }
 				w.perSecond(2, 3*time.Minute, func() { w.pay() })
 				w.after(30*time.Second+time.Millisecond, func() {
 					deployedAt = time.Now()
@@ -43,7 +43,7 @@ func TestAWorkerFromBeforeADeployFollowsNoLineToANewEvent(t *testing.T) {
 			for offset := time.Millisecond; offset < time.Second; offset += 123 * time.Millisecond {
 				var deployedAt time.Time
 				w, _ := unaudited(t, fmt.Sprintf(ordered, ""), time.Minute, func(w *world) {
-					w.behave = func(*delivery) response { return acceptedIn(takes) }
+					w.behave = func(*serviceCall) response { return acceptedIn(takes) }
 					w.perSecond(rate, 12*time.Second, func() { w.pay() })
 					w.after(10*time.Second+offset, func() {
 						deployedAt = time.Now()
@@ -63,7 +63,7 @@ func TestAWorkerFromBeforeADeployFollowsNoLineToANewEvent(t *testing.T) {
 func TestEventsOfADeployThatWasRolledBackAreStillDelivered(t *testing.T) {
 	var starts waits
 	w, _ := unaudited(t, oneShop, time.Minute, func(w *world) {
-		w.behave = func(d *delivery) response {
+		w.behave = func(d *serviceCall) response {
 			starts.note(d)
 			return accepted
 		}
@@ -83,7 +83,7 @@ func TestAFewSlowAnswersDoNotStopAHandoverUnderAConcurrency(t *testing.T) {
 	longScenario(t)
 	var starts waits
 	underLoad(t, with(oneShop, "shop", "concurrency: 20"), func(w *world) {
-		w.behave = func(d *delivery) response {
+		w.behave = func(d *serviceCall) response {
 			starts.note(d)
 			if w.chance(0.02) {
 				return acceptedIn(25 * time.Second)
@@ -100,7 +100,7 @@ func TestABacklogWakesOnTimeThoughItsRestGetsLonger(t *testing.T) {
 	scenario(t, strings.Replace(oneShop, "routes:", "retry: {first: 5m}, routes:", 1), 3*time.Minute, func(w *world) {
 		w.noSweep = true
 		refusalsTake := []time.Duration{100 * time.Millisecond, 3 * time.Second}
-		w.behave = func(d *delivery) response {
+		w.behave = func(d *serviceCall) response {
 			if tries := len(w.tries["shop"]); tries <= len(refusalsTake) {
 				return response{took: refusalsTake[tries-1], err: tooManyRequests(10 * time.Second)}
 			}
@@ -122,7 +122,7 @@ func TestEventsThatAlwaysGet429DoNotSlowTheOthers(t *testing.T) {
 		var others waits
 		underLoad(t, oneShop, func(w *world) {
 			end := time.Now().Add(15 * time.Minute)
-			w.behave = func(d *delivery) response {
+			w.behave = func(d *serviceCall) response {
 				if d.eventType == "good" {
 					others.note(d)
 				} else if time.Now().Before(end) {

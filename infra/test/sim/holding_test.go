@@ -20,7 +20,7 @@ func TestEventsThatAlwaysFailDoNotHoldTheOthers(t *testing.T) {
 	var good waits
 	var lastFirstAttempt, lastTrip time.Time
 	scenario(t, strings.Replace(oneShop, "routes:", "retry: {for: 90m}, routes:", 1), 90*time.Minute, func(w *world) {
-		w.behave = func(d *delivery) response {
+		w.behave = func(d *serviceCall) response {
 			if d.eventType == "bad" {
 				if d.attempt == 1 {
 					lastFirstAttempt = time.Now()
@@ -46,7 +46,7 @@ func TestProbesReachAHeldEventAmongOnesThatAlwaysFail(t *testing.T) {
 	var good waits
 	scenario(t, strings.Replace(oneShop, "routes:", "retry: {for: 30m}, routes:", 1), 10*time.Minute, func(w *world) {
 		back := time.Now().Add(3 * time.Minute)
-		w.behave = func(d *delivery) response {
+		w.behave = func(d *serviceCall) response {
 			if d.eventType == "bad" || time.Now().Before(back) {
 				return failed
 			}
@@ -64,7 +64,7 @@ func TestADenialDoesNotResetTheBreaker(t *testing.T) {
 	denied := httpAnswer(t, http.StatusUnauthorized, "")
 	w := scenario(t, oneShop, 30*time.Minute, func(w *world) {
 		start := time.Now()
-		w.behave = func(*delivery) response {
+		w.behave = func(*serviceCall) response {
 			switch since := time.Since(start); {
 			case since < 10*time.Minute:
 				return failed
@@ -83,7 +83,7 @@ func TestAStraySuccessDoesNotExposeTheBacklogToDenials(t *testing.T) {
 	w := scenario(t, oneShop, 30*time.Minute, func(w *world) {
 		start := time.Now()
 		strayed := false
-		w.behave = func(*delivery) response {
+		w.behave = func(*serviceCall) response {
 			since := time.Since(start)
 			switch {
 			case since > 5*time.Minute && !strayed:
@@ -105,7 +105,7 @@ func TestProbesFindAnOutageOverBehindEventsThatAlwaysFail(t *testing.T) {
 	var good waits
 	scenario(t, strings.Replace(oneShop, "routes:", "retry: {for: 10m}, routes:", 1), 10*time.Minute, func(w *world) {
 		back := time.Now().Add(8 * time.Minute)
-		w.behave = func(d *delivery) response {
+		w.behave = func(d *serviceCall) response {
 			if d.eventType == "bad" || time.Now().Before(back) {
 				return failed
 			}
@@ -123,7 +123,7 @@ func TestASlowDestinationWithQuickAnswersTooDelaysNoOther(t *testing.T) {
 	var healthy waits
 	scenario(t, shopAndBooks, 5*time.Minute, func(w *world) {
 		settled := time.Now().Add(time.Minute)
-		w.behave = func(d *delivery) response {
+		w.behave = func(d *serviceCall) response {
 			if d.to == "books" && d.eventType == "both" {
 				return response{took: 25 * time.Second, accepts: true}
 			}
@@ -141,7 +141,7 @@ func TestASlowDestinationWithQuickAnswersTooDelaysNoOther(t *testing.T) {
 func TestARefusalOfOneEventResetsTheBreaker(t *testing.T) {
 	w := scenario(t, oneShop, 10*time.Minute, func(w *world) {
 		back := time.Now().Add(3 * time.Minute)
-		w.behave = func(*delivery) response {
+		w.behave = func(*serviceCall) response {
 			if time.Now().Before(back) {
 				return failed
 			}
@@ -189,7 +189,7 @@ func (w *world) retryAll() {
 
 func TestAnOutcomeOutlastsThrottling(t *testing.T) {
 	w := scenario(t, oneShop, time.Minute, func(w *world) {
-		w.behave = func(*delivery) response {
+		w.behave = func(*serviceCall) response {
 			w.after(50*time.Millisecond, func() { w.refusingUntil = time.Now().Add(8 * time.Second) })
 			return accepted
 		}
@@ -208,7 +208,7 @@ func TestALongPauseIsReleasedOldestFirst(t *testing.T) {
 	longScenario(t)
 	var received []time.Time
 	scenario(t, oneShop, 31*time.Hour, func(w *world) {
-		w.behave = func(d *delivery) response {
+		w.behave = func(d *serviceCall) response {
 			received = append(received, d.item.ReceivedAt)
 			return accepted
 		}

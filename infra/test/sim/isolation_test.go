@@ -32,7 +32,7 @@ func (w *world) emit(eventType string) {
 // waits holds times from an event's receipt to the start of a delivery.
 type waits []time.Duration
 
-func (w *waits) note(d *delivery) { *w = append(*w, time.Since(d.item.ReceivedAt)) }
+func (w *waits) note(d *serviceCall) { *w = append(*w, time.Since(d.item.ReceivedAt)) }
 
 func (w waits) percentile(p int) time.Duration {
 	return slices.Sorted(slices.Values(w))[(len(w)-1)*p/100]
@@ -71,7 +71,7 @@ func TestASlowDestinationDelaysNoOther(t *testing.T) {
 			var healthy, shared, slowOnes waits
 			w := scenario(t, shopAndBooks, length, func(w *world) {
 				settled := time.Now().Add(time.Minute)
-				w.behave = func(d *delivery) response {
+				w.behave = func(d *serviceCall) response {
 					answer, into := accepted, &healthy
 					if d.to == "books" {
 						answer, into = response{took: slow.takes, accepts: true}, &slowOnes
@@ -96,7 +96,7 @@ func TestASlowDestinationDelaysNoOther(t *testing.T) {
 
 func TestALoneDeliveryGetsItsWholeTimeout(t *testing.T) {
 	w := scenario(t, strings.Replace(oneShop, "routes:", "retry: {attempts: 1}, routes:", 1), time.Minute, func(w *world) {
-		w.behave = func(*delivery) response { return response{took: 29 * time.Second, accepts: true} }
+		w.behave = func(*serviceCall) response { return response{took: 29 * time.Second, accepts: true} }
 		w.pay()
 	})
 	if w.count(record.Done) != 1 || len(w.tries["shop"]) != 1 {
@@ -112,7 +112,7 @@ func TestTheVictimsOfACrashAreRetriedWithin5Minutes(t *testing.T) {
 		scenario(t, oneShop, 8*time.Minute, func(w *world) {
 			crashAt := time.Now().Add(time.Minute)
 			var crashed time.Time
-			w.behave = func(d *delivery) response {
+			w.behave = func(d *serviceCall) response {
 				if victims[d.row] {
 					retries = append(retries, time.Since(crashed))
 				}
@@ -134,7 +134,7 @@ func TestTheVictimsOfACrashAreRetriedWithin5Minutes(t *testing.T) {
 // crash ends an invocation, and notes the rows whose deliveries it was making.
 func (w *world) crash(in *invocation, victims map[*row]bool) {
 	for _, r := range w.rows {
-		if slices.ContainsFunc(r.running, func(d *delivery) bool { return d.by == in }) {
+		if slices.ContainsFunc(r.running, func(d *serviceCall) bool { return d.by == in }) {
 			victims[r] = true
 		}
 	}
@@ -144,7 +144,7 @@ func (w *world) crash(in *invocation, victims map[*row]bool) {
 func TestAnEventThatKeepsCrashingRunsAloneUnderTraffic(t *testing.T) {
 	longScenario(t)
 	w := scenario(t, strings.Replace(oneShop, "routes:", "retry: {attempts: 4}, routes:", 1), time.Minute, func(w *world) {
-		w.behave = func(d *delivery) response { return response{took: 5 * time.Second, accepts: d.nature != poison} }
+		w.behave = func(d *serviceCall) response { return response{took: 5 * time.Second, accepts: d.nature != poison} }
 		w.every(500*time.Millisecond, 20*time.Minute, func() { w.pay() })
 		w.after(time.Minute, func() { w.pay().nature = poison })
 	})

@@ -7,9 +7,9 @@ import (
 
 	"github.com/aws/aws-lambda-go/events"
 
+	"postern/shared/delivery"
 	"postern/shared/delivery/flowcontrol"
 	"postern/shared/delivery/routing"
-	"postern/shared/event"
 	"postern/shared/process"
 )
 
@@ -164,7 +164,7 @@ func (i *instance) processor() *process.Processor {
 	w := a.w
 	p := &process.Processor{
 		Config: i.config, Records: a.store(), Queue: queue{&a, &w.work}, DeadLetters: queue{&a, &w.dead},
-		Destinations: map[string]event.Handler{}, API: a.api(), Flow: i.flow, Router: i.router, Lines: a.lines(), Log: quiet, Now: a.now,
+		Destinations: map[string]delivery.Send{}, API: a.api(), Flow: i.flow, Router: i.router, Lines: a.lines(), Log: quiet, Now: a.now,
 	}
 	p.Exit = func() {
 		_ = a.call(context.Background(), call{name: "exit", script: func(reply func(error)) {

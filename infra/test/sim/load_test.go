@@ -45,7 +45,7 @@ func (w *world) span(destination string) time.Duration {
 
 // besideHealthy has books answer as given, while shop gets five quick events a second. It notes the waits of both.
 func (w *world) besideHealthy(length time.Duration, books response, healthy, neighbour *waits) {
-	w.behave = func(d *delivery) response {
+	w.behave = func(d *serviceCall) response {
 		if d.to == "books" {
 			neighbour.note(d)
 			return books
@@ -96,7 +96,7 @@ func TestABurstThatHangsDelaysNoOther(t *testing.T) {
 	var healthy waits
 	underLoad(t, shopAndBooks, func(w *world) {
 		back := time.Now().Add(4 * time.Minute)
-		w.behave = func(d *delivery) response {
+		w.behave = func(d *serviceCall) response {
 			if d.to == "shop" {
 				healthy.note(d)
 			} else if time.Now().Before(back) {
@@ -121,7 +121,7 @@ func TestAnOrdinaryServiceGets200EventsASecond(t *testing.T) {
 	longScenario(t)
 	var starts waits
 	w := underLoad(t, oneShop, func(w *world) {
-		w.behave = func(d *delivery) response {
+		w.behave = func(d *serviceCall) response {
 			starts.note(d)
 			return w.ordinaryAnswer()
 		}
@@ -135,7 +135,7 @@ func TestAConcurrencyIsUsedAndNeverPassed(t *testing.T) {
 	longScenario(t)
 	most := 0
 	w := underLoad(t, with(oneShop, "shop", "concurrency: 5"), func(w *world) {
-		w.behave = func(*delivery) response {
+		w.behave = func(*serviceCall) response {
 			most = max(most, len(w.inService["shop"]))
 			return acceptedIn(300 * time.Millisecond)
 		}
@@ -149,7 +149,7 @@ func TestTheWindowFindsAServicesConcurrency(t *testing.T) {
 	longScenario(t)
 	w := underLoad(t, oneShop, func(w *world) {
 		busy := 0
-		w.behave = func(*delivery) response {
+		w.behave = func(*serviceCall) response {
 			if busy == 5 {
 				return response{took: 10 * time.Millisecond, err: tooManyRequests(0)}
 			}
@@ -167,7 +167,7 @@ func TestTheWindowFindsAQuickServicesRate(t *testing.T) {
 	longScenario(t)
 	w := underLoad(t, oneShop, func(w *world) {
 		taken := map[int64]int{}
-		w.behave = func(*delivery) response {
+		w.behave = func(*serviceCall) response {
 			second := time.Now().Unix()
 			if taken[second] == 5 {
 				return response{took: 10 * time.Millisecond, err: tooManyRequests(0)}
@@ -188,7 +188,7 @@ func TestAFloodDelaysNoOtherSourceOfALimitedDestination(t *testing.T) {
 	for _, limit := range []string{"rate: 10/s", "concurrency: 3"} {
 		starts := map[string]*waits{"pay": {}, "second": {}, "quiet": {}, "steady": {}}
 		underLoad(t, with(yaml, "shop", limit), func(w *world) {
-			w.behave = func(d *delivery) response {
+			w.behave = func(d *serviceCall) response {
 				starts[d.source].note(d)
 				return acceptedIn(200 * time.Millisecond)
 			}
@@ -221,7 +221,7 @@ func TestASlowConfirmDelaysNoOtherSource(t *testing.T) {
 func TestAHighRateIsSharedBySeveralDispatchers(t *testing.T) {
 	longScenario(t)
 	w := underLoad(t, with(oneShop, "shop", "rate: 200/s"), func(w *world) {
-		w.behave = func(*delivery) response { return acceptedIn(50 * time.Millisecond) }
+		w.behave = func(*serviceCall) response { return acceptedIn(50 * time.Millisecond) }
 		w.pause("shop", 2*time.Minute)
 		w.after(10*time.Second, func() { w.perSecond(100, 100*time.Second, func() { w.pay() }) })
 	})

@@ -85,7 +85,7 @@ func (w *world) isOrdered(r *row, destination string) bool {
 }
 
 // checkTurn holds a delivery that starts against the rules of order.
-func (w *world) checkTurn(d *delivery, e event.Event) {
+func (w *world) checkTurn(d *serviceCall, e event.Event) {
 	if e.OrderKey != d.subject.name {
 		w.violate("%s has the order key %q", d.id, e.OrderKey)
 	}
@@ -101,7 +101,7 @@ func (w *world) checkTurn(d *delivery, e event.Event) {
 	}
 }
 
-func (w *world) checkPairs(d *delivery, late bool) {
+func (w *world) checkPairs(d *serviceCall, late bool) {
 	for _, h := range d.subject.events {
 		for _, other := range h.rows {
 			if other != d.row {
@@ -111,8 +111,8 @@ func (w *world) checkPairs(d *delivery, late bool) {
 	}
 }
 
-func (w *world) checkPair(d *delivery, other *row, late bool) {
-	if slices.ContainsFunc(other.running, func(o *delivery) bool { return o.to == d.to && !o.by.ended.Load() }) {
+func (w *world) checkPair(d *serviceCall, other *row, late bool) {
+	if slices.ContainsFunc(other.running, func(o *serviceCall) bool { return o.to == d.to && !o.by.ended.Load() }) {
 		w.violate("%s and %s of one subject reach %s at once", other.id, d.id, d.to)
 	}
 	// The turn is taken after the worker first read the record. An event that was reopened has a new place, from when process sees it.
@@ -139,19 +139,19 @@ func (r *row) supersedes(other *row, destination string) bool {
 
 // isOlderThanOneAt reports whether the destination has acted on an event with a greater `by`.
 func (r *row) isOlderThanOneAt(destination string) bool {
-	return slices.ContainsFunc(r.successorsAt(destination), func(d *delivery) bool { return d.compareBy(r.webhook) > 0 })
+	return slices.ContainsFunc(r.successorsAt(destination), func(d *serviceCall) bool { return d.compareBy(r.webhook) > 0 })
 }
 
 // isKnownToBeOlderAt is isOlderThanOneAt for the deliveries whose success was stored.
 // After a crash or a lost answer, the destination can have an event without Postern's knowing.
 func (r *row) isKnownToBeOlderAt(destination string) bool {
-	return slices.ContainsFunc(r.successorsAt(destination), func(d *delivery) bool {
+	return slices.ContainsFunc(r.successorsAt(destination), func(d *serviceCall) bool {
 		return d.compareBy(r.webhook) > 0 && !d.record.Lacks(destination)
 	})
 }
 
 // successorsAt lists the later events that the destination has acted on.
-func (r *row) successorsAt(destination string) (successors []*delivery) {
+func (r *row) successorsAt(destination string) (successors []*serviceCall) {
 	for _, other := range r.subject.events {
 		for _, d := range other.accepted {
 			if d.to == destination && d.supersedes(r, destination) {

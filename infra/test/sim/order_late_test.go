@@ -11,7 +11,7 @@ import (
 // versionsTaken has the shop answer 503 until it is up, and lists the versions that it then takes.
 func (w *world) versionsTaken(upAfter time.Duration, versions *[]int) {
 	up := time.Now().Add(upAfter)
-	w.behave = func(d *delivery) response {
+	w.behave = func(d *serviceCall) response {
 		if time.Now().Before(up) {
 			return failed
 		}

@@ -10,7 +10,7 @@ func TestAFewSlowDeliveriesDelayNoQuickKey(t *testing.T) {
 	longScenario(t)
 	var quick waits
 	underLoad(t, byTime, func(w *world) {
-		w.behave = func(d *delivery) response {
+		w.behave = func(d *serviceCall) response {
 			if d.subject.name == "quick" {
 				quick.note(d)
 			} else if w.chance(0.01) {
@@ -29,7 +29,7 @@ func TestAKeyThatGets50EventsASecondDelivers10Meanwhile(t *testing.T) {
 	meanwhile := 0
 	w := underLoad(t, byTime, func(w *world) {
 		end := time.Now().Add(time.Minute)
-		w.behave = func(*delivery) response {
+		w.behave = func(*serviceCall) response {
 			if time.Now().Before(end) {
 				meanwhile++
 			}
@@ -51,7 +51,7 @@ func TestFifteenLinesRestartSoonAfterAnOutage(t *testing.T) {
 	restarts := map[string]time.Duration{}
 	underLoad(t, byTime, func(w *world) {
 		back := time.Now().Add(2 * time.Hour)
-		w.behave = func(d *delivery) response {
+		w.behave = func(d *serviceCall) response {
 			if time.Now().Before(back) {
 				return failed
 			}

@@ -38,10 +38,10 @@ func TestRedrivenEventsGoOldestFirst(t *testing.T) {
 	for _, order := range []string{"{key: body.subject}", "{key: body.subject, by: body.at, late: skip}"} {
 		var got []int
 		scenario(t, orderedShop(order), 5*time.Minute, func(w *world) {
-			w.behave = func(*delivery) response { return refusal }
+			w.behave = func(*serviceCall) response { return refusal }
 			w.every(time.Second, 8*time.Second, func() { w.update("sub") })
 			w.after(time.Minute, func() {
-				w.answerIn(20*time.Millisecond, func(d *delivery) { got = append(got, d.at) })
+				w.answerIn(20*time.Millisecond, func(d *serviceCall) { got = append(got, d.at) })
 				w.latency = 0
 				w.stalled = true
 				w.redriveAll()
@@ -116,7 +116,7 @@ func TestARedriveLeavesASkippedDestinationAloneThoughItsFilterFails(t *testing.T
 		return withRoutes(`{to: shop}, {to: books, when: '` + when + `', order: {key: body.subject, by: body.at, late: skip}}`)
 	}
 	w := scenario(t, filtered("true"), 5*time.Minute, func(w *world) {
-		w.behave = func(d *delivery) response {
+		w.behave = func(d *serviceCall) response {
 			if d.to == "shop" && d.at == 1 {
 				return refusal
 			}
@@ -126,7 +126,7 @@ func TestARedriveLeavesASkippedDestinationAloneThoughItsFilterFails(t *testing.T
 		w.send(w.changeOf(s, "sub.updated", 5))
 		w.after(5*time.Second, func() { w.send(w.changeOf(s, "sub.updated", 1)) })
 		w.after(time.Minute, func() {
-			w.behave = func(*delivery) response { return accepted }
+			w.behave = func(*serviceCall) response { return accepted }
 			w.deploy(parse(filtered("error")))
 			w.redriveAll()
 		})
@@ -138,7 +138,7 @@ func TestAFilteredEventBlocksNoKeyWhileAnotherDestinationIsSlow(t *testing.T) {
 	var starts waits
 	yaml := withRoutes(`{to: shop}, {to: books, when: '.n % 2 == 0', order: {key: body.subject}}`)
 	unaudited(t, yaml, time.Minute, func(w *world) {
-		w.behave = func(d *delivery) response {
+		w.behave = func(d *serviceCall) response {
 			if d.to == "shop" {
 				return response{took: 3 * time.Second, accepts: true}
 			}

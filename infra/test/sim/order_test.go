@@ -27,9 +27,9 @@ func (w *world) update(name string) {
 }
 
 // answerIn has every destination accept after that time, and tells started of each delivery.
-func (w *world) answerIn(took time.Duration, started func(*delivery)) {
+func (w *world) answerIn(took time.Duration, started func(*serviceCall)) {
 	w.latency = awsLatency
-	w.behave = func(d *delivery) response {
+	w.behave = func(d *serviceCall) response {
 		started(d)
 		return response{took: took, accepts: true}
 	}
@@ -52,7 +52,7 @@ func TestTheNextStartsWithinASecondOfItsPredecessor(t *testing.T) {
 		var gaps waits
 		var lastEnd time.Time
 		scenario(t, byTime, time.Minute, func(w *world) {
-			w.answerIn(took, func(*delivery) {
+			w.answerIn(took, func(*serviceCall) {
 				if !lastEnd.IsZero() {
 					gaps = append(gaps, time.Since(lastEnd))
 				}
@@ -79,7 +79,7 @@ func TestABurstForOneKeyIsAcceptedAtTheFirstTry(t *testing.T) {
 	const burst = 200
 	var sent time.Time
 	w := scenario(t, byTime, time.Minute, func(w *world) {
-		w.answerIn(20*time.Millisecond, func(*delivery) {})
+		w.answerIn(20*time.Millisecond, func(*serviceCall) {})
 		sent = time.Now()
 		for range burst {
 			w.update("sub")
@@ -102,7 +102,7 @@ func TestALongLineDrainsWithAFlatNumberOfCalls(t *testing.T) {
 			w.skipsPairs = true
 			filling := time.Duration(length) * 50 * time.Millisecond
 			last := -1
-			w.answerIn(20*time.Millisecond, func(d *delivery) {
+			w.answerIn(20*time.Millisecond, func(d *serviceCall) {
 				if began.IsZero() {
 					began, callsBefore = time.Now(), w.calls
 				}
@@ -128,7 +128,7 @@ func TestABlockedKeyDelaysNoOther(t *testing.T) {
 	scenario(t, byTime, time.Minute, func(w *world) {
 		w.latency = awsLatency
 		recovers := time.Now().Add(2 * time.Minute)
-		w.behave = func(d *delivery) response {
+		w.behave = func(d *serviceCall) response {
 			if d.subject.name != "blocked" && d.subject.name != "busy" {
 				others.note(d)
 			} else if d.subject.name == "blocked" && time.Now().Before(recovers) {
@@ -148,7 +148,7 @@ func TestCallsForOneEvent(t *testing.T) {
 		var first, last int
 		scenario(t, orderedShop(order), 0, func(w *world) {
 			w.noSweep = true
-			w.answerIn(20*time.Millisecond, func(*delivery) { first, last = last, w.calls })
+			w.answerIn(20*time.Millisecond, func(*serviceCall) { first, last = last, w.calls })
 			w.every(time.Second, 3*time.Second, func() { w.update("sub") })
 		})
 		return last - first

@@ -21,7 +21,7 @@ func TestAnEventThatCrashesItsRoutingIsCountedAndGivenUp(t *testing.T) {
 					reply(errDead)
 				})
 			}
-			w.behave = func(*delivery) response { return response{took: time.Second, accepts: true} }
+			w.behave = func(*serviceCall) response { return response{took: time.Second, accepts: true} }
 			w.send(w.newWebhook("pay", "large", "payment.succeeded", 100_000))
 			w.every(5*time.Second, 20*time.Minute, func() { w.pay() })
 		})

@@ -8,14 +8,14 @@ import (
 	"testing"
 	"time"
 
-	"postern/shared/receive"
+	"postern/shared/admit"
 	"postern/shared/store"
 	"postern/shared/store/record"
 )
 
 type guardless struct{ *store.Store }
 
-func (guardless) Guard(_ context.Context, _, _ string, claim store.Binding, _ time.Duration) (store.Binding, error) {
+func (guardless) Guard(_ context.Context, _, _ string, claim store.EventID, _ time.Duration) (store.EventID, error) {
 	return claim, nil
 }
 
@@ -30,7 +30,7 @@ func (r resendless) Get(ctx context.Context, key string) (*record.Record, error)
 	return stored, err
 }
 
-func (s sabotage) tamperWith(admitter *receive.Admitter, a access) {
+func (s sabotage) tamperWith(admitter *admit.Admitter, a access) {
 	if s.noGuard {
 		admitter.Records = guardless{a.store()}
 	} else if s.noResend {

@@ -20,7 +20,7 @@ func TestCostOfAWorkersTime(t *testing.T) {
 		ceiling float64
 	}{{10 * time.Second, 5}, {time.Second, dollarsForAMillionSeconds}, {50 * time.Millisecond, 1.7}, {5 * time.Millisecond, 0.2}} {
 		w := underLoad(t, oneShop, func(w *world) {
-			w.behave = func(*delivery) response { return w.ordinaryAnswer() }
+			w.behave = func(*serviceCall) response { return w.ordinaryAnswer() }
 			w.every(c.every, 2000*c.every, func() { w.pay() })
 		})
 		each := w.workerTime / time.Duration(len(w.rows))
@@ -36,7 +36,7 @@ func TestAHandlerThatIgnoresItsTimeoutEndsItsWorkerAndNothingElse(t *testing.T) 
 	for name, yaml := range map[string]string{"open": byTime, "capped": with(byTime, "shop", "concurrency: 20")} {
 		t.Run(name, func(t *testing.T) {
 			w := scenario(t, yaml, time.Minute, func(w *world) {
-				w.behave = func(d *delivery) response {
+				w.behave = func(d *serviceCall) response {
 					if d.id == "evt_0" && d.attempt == 1 {
 						return response{took: time.Hour, overruns: true}
 					}
@@ -55,7 +55,7 @@ func TestAHandlerThatIgnoresItsTimeoutEndsItsWorkerAndNothingElse(t *testing.T) 
 }
 
 // companyOf counts the destination's deliveries that are under way in one worker.
-func (w *world) companyOf(d *delivery) (company int) {
+func (w *world) companyOf(d *serviceCall) (company int) {
 	for _, other := range w.inService[d.to] {
 		if other.by == d.by {
 			company++
@@ -69,7 +69,7 @@ func TestTheVictimsOfACrashRunAmongTenAndThenAloneInOneWorker(t *testing.T) {
 	largest := map[int]int{}
 	isolating := 0
 	w := scenario(t, strings.Replace(oneShop, "routes:", "retry: {attempts: 4}, routes:", 1), time.Minute, func(w *world) {
-		w.behave = func(d *delivery) response {
+		w.behave = func(d *serviceCall) response {
 			workers := map[*invocation]bool{}
 			for _, other := range w.inService["shop"] {
 				if crashes := other.attempt - 1; crashes > 0 && !other.by.ended.Load() {
@@ -93,7 +93,7 @@ func TestLargeBodiesShareAWorkersMemoryAndDelayNoSmallOne(t *testing.T) {
 	most := 0
 	var small waits
 	underLoad(t, shopAndBooks, func(w *world) {
-		w.behave = func(d *delivery) response {
+		w.behave = func(d *serviceCall) response {
 			if d.to == "shop" {
 				small.note(d)
 				return accepted
@@ -114,7 +114,7 @@ func TestDeliveriesThatWaitedOnTheSlowQueueArrive(t *testing.T) {
 	const interrupted = `"state":"pending","attempt":1,"round":{"debts":[{"to":"shop","since":"2000-01-01T00:00:00Z","interrupted":true}]}`
 	var starts waits
 	w := scenario(t, oneShop, 10*time.Minute, func(w *world) {
-		w.behave = func(d *delivery) response {
+		w.behave = func(d *serviceCall) response {
 			starts.note(d)
 			return accepted
 		}
@@ -141,7 +141,7 @@ func TestRepeatedMessagesDieOut(t *testing.T) {
 	const yaml = `{sources: {pay: {provider: hmac-sha256, retry: {first: 5s, max: 5s, attempts: 100}, routes: [{to: [shop, books]}]}},
   destinations: {shop: {handler: shop}, books: {handler: books, rate: 1/s}}}`
 	w := scenario(t, yaml, time.Minute, func(w *world) {
-		w.behave = func(*delivery) response { return failed }
+		w.behave = func(*serviceCall) response { return failed }
 		w.pay()
 		for range 5 {
 			w.after(time.Second, func() { w.work.Add(record.WakeUpOf("pay", w.rows[0].item.Key).Encode(), 0) })

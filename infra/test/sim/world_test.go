@@ -50,7 +50,7 @@ type world struct {
 	// slowUntil holds until when a destination takes seconds for each.
 	slowUntil map[string]time.Time
 	// behave, if set, replaces the destinations' usual behaviour.
-	behave func(*delivery) response
+	behave func(*serviceCall) response
 	// confirmTakes is how long the provider's API takes to answer.
 	confirmTakes time.Duration
 	// onDownload, if set, takes the place of reading an object.

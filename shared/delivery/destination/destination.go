@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"postern/shared/config"
+	"postern/shared/delivery"
 	"postern/shared/event"
 	"postern/shared/platform/httpclient"
 )
@@ -51,8 +52,8 @@ func ParseFiles(files config.Files) (*config.Config, error) {
 	return config.ParseWith(files, checkEntry)
 }
 
-// Build checks each destination in the configuration and makes its handler, which applies its own timeout. It does no I/O.
-func Build(cfg *config.Config, deps Dependencies) (map[string]event.Handler, error) {
+// Build checks each destination in the configuration and makes the function that sends to it. It does no I/O.
+func Build(cfg *config.Config, deps Dependencies) (map[string]delivery.Send, error) {
 	entries, err := config.DecodeDestinations[entry](cfg)
 	if err != nil {
 		return nil, err
@@ -66,19 +67,19 @@ func Build(cfg *config.Config, deps Dependencies) (map[string]event.Handler, err
 	}
 
 	shared := builder{Dependencies: deps, config: cfg, httpClient: sync.OnceValue(newHTTPClient)}
-	handlers := map[string]event.Handler{}
+	senders := map[string]delivery.Send{}
 	for _, name := range cfg.DestinationNames() {
 		key, settings := entries[name].kind()
-		deliver, err := settings.build(name, shared.forDestination(name))
+		send, err := settings.build(name, shared.forDestination(name))
 		if err != nil {
 			root.At("destinations", name, key).Fail("%v", err)
 		}
-		handlers[name] = withTimeout(deliver, settings.timeout())
+		senders[name] = withTimeout(send, settings.timeout())
 	}
 	if err := root.Err(); err != nil {
 		return nil, err
 	}
-	return handlers, nil
+	return senders, nil
 }
 
 // builder is the dependencies, with what the destinations of one configuration share.
@@ -107,11 +108,11 @@ func withCutoff(cfg aws.Config) aws.Config {
 	return cfg
 }
 
-func withTimeout(deliver event.Handler, timeout time.Duration) event.Handler {
-	return func(ctx context.Context, e event.Event) error {
+func withTimeout(send delivery.Send, timeout time.Duration) delivery.Send {
+	return func(ctx context.Context, e event.Event) (string, error) {
 		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
-		return deliver(ctx, e)
+		return send(ctx, e)
 	}
 }
 

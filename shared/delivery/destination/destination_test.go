@@ -10,6 +10,7 @@ import (
 
 	"postern/infra/test/expect"
 	"postern/shared/config"
+	"postern/shared/delivery"
 	"postern/shared/delivery/destination"
 	"postern/shared/event"
 )
@@ -32,16 +33,26 @@ func configure(t *testing.T, settings string) *config.Config {
 	return cfg
 }
 
-func build(t *testing.T, settings string, deps destination.Dependencies) event.Handler {
+func sender(t *testing.T, settings string, deps destination.Dependencies) delivery.Send {
 	t.Helper()
 	if deps.Now == nil {
 		deps.Now = func() time.Time { return now }
 	}
-	handlers, err := destination.Build(configure(t, settings), deps)
+	senders, err := destination.Build(configure(t, settings), deps)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return handlers["shop"]
+	return senders["shop"]
+}
+
+// build is sender for the tests that ignore what the destination answers.
+func build(t *testing.T, settings string, deps destination.Dependencies) event.Handler {
+	t.Helper()
+	send := sender(t, settings, deps)
+	return func(ctx context.Context, e event.Event) error {
+		_, err := send(ctx, e)
+		return err
+	}
 }
 
 func TestGoHandler(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/eventbridge/types"
 
 	"postern/shared/config"
+	"postern/shared/delivery"
 	"postern/shared/delivery/reason"
 	"postern/shared/event"
 	"postern/shared/store/record"
@@ -58,7 +59,7 @@ func (s *eventBridgeSettings) target() Target {
 	return targetAt(parsed)
 }
 
-func (s *eventBridgeSettings) build(name string, b builder) (event.Handler, error) {
+func (s *eventBridgeSettings) build(name string, b builder) (delivery.Send, error) {
 	to := &bus{
 		name:    s.Bus,
 		account: s.target().Account,
@@ -67,8 +68,8 @@ func (s *eventBridgeSettings) build(name string, b builder) (event.Handler, erro
 		packer:  b.packer(name),
 		now:     b.Now,
 	}
-	return func(ctx context.Context, e event.Event) error {
-		return reason.Stable(to.deliver(ctx, e))
+	return func(ctx context.Context, e event.Event) (string, error) {
+		return "", reason.Stable(to.deliver(ctx, e))
 	}, nil
 }
 

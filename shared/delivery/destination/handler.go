@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"postern/shared/config"
+	"postern/shared/delivery"
 	"postern/shared/event"
 	"postern/shared/platform/strictyaml"
 	"postern/shared/platform/telemetry"
@@ -26,13 +27,13 @@ func (handlerName) requirement() string { return "" }
 
 func (handlerName) timeout() time.Duration { return config.MaxTimeout }
 
-func (h handlerName) build(name string, b builder) (event.Handler, error) {
+func (h handlerName) build(name string, b builder) (delivery.Send, error) {
 	handle, ok := b.Handlers[string(h)]
 	if !ok {
 		registered := slices.Collect(maps.Keys(b.Handlers))
 		return nil, fmt.Errorf("no handler %q is registered in shared/handlers; %s", h, strictyaml.Suggest(string(h), registered))
 	}
-	return func(ctx context.Context, e event.Event) error {
+	return func(ctx context.Context, e event.Event) (string, error) {
 		// The team's code may change what it is given, while other destinations read the same event.
 		e.Header = e.Header.Clone()
 		e.Body = bytes.Clone(e.Body)
@@ -41,7 +42,7 @@ func (h handlerName) build(name string, b builder) (event.Handler, error) {
 		if b.Log != nil {
 			ctx = event.WithLogger(ctx, b.Log.With("destination", name, "source", e.Source, "id", telemetry.Text(e.ID), telemetry.Trace(e.Traceparent)))
 		}
-		return handle(ctx, e)
+		return "", handle(ctx, e)
 	}, nil
 }
 

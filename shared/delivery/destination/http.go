@@ -8,7 +8,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"postern/shared/config"
-	"postern/shared/event"
+	"postern/shared/delivery"
 	"postern/shared/platform/strictyaml"
 	"postern/shared/upstream/oauth"
 )
@@ -63,7 +63,7 @@ func (s *httpSettings) requirement() string {
 
 func (s *httpSettings) timeout() time.Duration { return s.Timeout.Or(10 * time.Second) }
 
-func (s *httpSettings) build(name string, b builder) (event.Handler, error) {
+func (s *httpSettings) build(name string, b builder) (delivery.Send, error) {
 	d := endpoint{sources: b.config.Sources, httpSettings: s, name: name, client: b.httpClient(), vault: b.Secrets, now: b.Now}
 	if s.OAuth2 != nil {
 		d.grant = &oauth.Client{

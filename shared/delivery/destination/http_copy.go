@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"postern/shared/config"
-	"postern/shared/event"
+	"postern/shared/delivery"
 )
 
 // Copy is an HTTP destination that no configuration names, such as a developer's own machine.
@@ -23,8 +23,8 @@ type Copy struct {
 	SignAs *config.Source
 }
 
-// Handler checks the settings, and makes a handler that delivers as any HTTP destination does.
-func (c Copy) Handler(now func() time.Time) (event.Handler, error) {
+// Build checks the settings, and makes a function that sends as any HTTP destination does.
+func (c Copy) Build(now func() time.Time) (delivery.Send, error) {
 	const name = "copy"
 	settings := &httpSettings{URL: c.URL, AllowHTTP: c.AllowHTTP}
 	if err := checkCopyURL(c.URL, c.AllowHTTP); err != nil {
@@ -49,11 +49,11 @@ func (c Copy) Handler(now func() time.Time) (event.Handler, error) {
 		return nil, fmt.Errorf("the secret cannot sign: %w", err)
 	}
 	deps := Dependencies{Secrets: onlySecret(value), Now: now}
-	deliver, err := settings.build(name, builder{Dependencies: deps, config: cfg, httpClient: sync.OnceValue(newHTTPClient)})
+	send, err := settings.build(name, builder{Dependencies: deps, config: cfg, httpClient: sync.OnceValue(newHTTPClient)})
 	if err != nil {
 		return nil, err
 	}
-	return withTimeout(deliver, settings.timeout()), nil
+	return withTimeout(send, settings.timeout()), nil
 }
 
 // checkCopyURL is checkAddress in the words of the command line.

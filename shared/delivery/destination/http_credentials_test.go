@@ -13,22 +13,24 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials"
 
 	"postern/infra/test/expect"
+	"postern/shared/delivery"
 	"postern/shared/delivery/destination"
 	"postern/shared/event"
 	"postern/shared/store/record"
 )
 
-func atSecretURL(t *testing.T, service http.HandlerFunc) event.Handler {
+func atSecretURL(t *testing.T, service http.HandlerFunc) delivery.Send {
 	server := httptest.NewServer(service)
 	t.Cleanup(server.Close)
-	return build(t, "http: {url_secret: destination/url}", destination.Dependencies{Secrets: vault{"destination/url": {server.URL + "/T0KEN/s3cret\n"}}})
+	return sender(t, "http: {url_secret: destination/url}", destination.Dependencies{Secrets: vault{"destination/url": {server.URL + "/T0KEN/s3cret\n"}}})
 }
 
 func TestSecretURLNeedsNoOtherSecret(t *testing.T) {
-	deliver := atSecretURL(t, func(_ http.ResponseWriter, r *http.Request) {
+	send := atSecretURL(t, func(_ http.ResponseWriter, r *http.Request) {
 		expect.Equal(t, r.URL.Path+r.Header.Get("Webhook-Signature"), "/T0KEN/s3cret")
 	})
-	expect.Equal(t, deliver(t.Context(), sample()), nil)
+	_, err := send(t.Context(), sample())
+	expect.NoError(t, err)
 	cfg := configure(t, "http: {url_secret: destination/url}")
 	expect.Equal(t, destination.SecretNames(cfg), []string{"destination/url", "signing/payments"})
 	expect.Equal(t, destination.DevelopmentSecrets(cfg), map[string]string{"destination/url": ""})
@@ -50,7 +52,7 @@ func TestSecretURLStaysOutOfFailures(t *testing.T) {
 			w.WriteHeader(http.StatusFound)
 		},
 	} {
-		err := atSecretURL(t, service)(t.Context(), sample())
+		_, err := atSecretURL(t, service)(t.Context(), sample())
 		got := fmt.Sprint(err, ": ")
 		if failure, ok := errors.AsType[*record.Failure](err); ok {
 			got += failure.Detail
@@ -102,9 +104,8 @@ func TestCheckRefusesWhatCannotWork(t *testing.T) {
 }
 
 func TestSecretURLStaysOutOfASuccess(t *testing.T) {
-	var answer string
 	echo := func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.URL.Path) }
-	err := atSecretURL(t, echo)(record.WithAnswer(t.Context(), &answer), sample())
+	answer, err := atSecretURL(t, echo)(t.Context(), sample())
 	expect.Equal(t, err == nil, true)
 	expect.Equal(t, strings.HasPrefix(answer, "HTTP 200: ") && strings.Contains(answer, "[redacted]") && !strings.Contains(answer, "T0KEN"), true)
 }

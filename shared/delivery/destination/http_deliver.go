@@ -11,7 +11,6 @@ import (
 	"postern/shared/delivery/reason"
 	"postern/shared/event"
 	"postern/shared/platform/httpclient"
-	"postern/shared/store/record"
 	"postern/shared/upstream/oauth"
 )
 
@@ -35,54 +34,61 @@ func newHTTPClient() *http.Client {
 	}
 }
 
+// reply is a service's response to one request.
+type reply struct {
+	// status is zero if the service did not answer.
+	status int
+	// success describes a 2xx response, for the event's log.
+	success string
+}
+
 // deliver sends a second request if the first may have failed on stale credentials. A refusal is
-// permanent, so a rotation that the caches have not seen must not cause one.
-func (d endpoint) deliver(ctx context.Context, e event.Event) error {
+// permanent, so a rotation that the caches have not yet seen must not cause a refusal.
+func (d endpoint) deliver(ctx context.Context, e event.Event) (string, error) {
 	cached, err := d.cachedCredentials(ctx)
 	if err != nil {
-		return reason.Stable(err)
+		return "", reason.Stable(err)
 	}
-	status, failure := d.send(ctx, e, cached, cached.hidden)
+	first, failure := d.send(ctx, e, cached, cached.hidden)
 	fresh := cached
 	switch {
-	case isDenial(status):
+	case isDenial(first.status):
 		fresh, err = d.freshCredentials(ctx, cached)
 	// Most sample code for verifying a webhook answers a bad signature with 400.
-	case status == http.StatusBadRequest:
+	case first.status == http.StatusBadRequest:
 		fresh.signing, err = d.readSigning(ctx, d.vault.Refresh)
 	default:
-		return failure
+		return first.success, failure
 	}
 	if err != nil {
-		return reason.Stable(err)
+		return "", reason.Stable(err)
 	}
 	signatureChanged := !slices.Equal(fresh.signing, cached.signing)
 	hasOtherCredentials := len(d.namedSecrets()) > 0 || d.role != nil
-	worthRepeating := signatureChanged || hasOtherCredentials && isDenial(status)
+	worthRepeating := signatureChanged || hasOtherCredentials && isDenial(first.status)
 	if !worthRepeating {
-		return failure
+		return "", failure
 	}
-	_, failure = d.send(ctx, e, fresh, func() []string { return slices.Concat(cached.hidden(), fresh.hidden()) })
-	return failure
+	second, failure := d.send(ctx, e, fresh, func() []string { return slices.Concat(cached.hidden(), fresh.hidden()) })
+	return second.success, failure
 }
 
-// send makes one request. The status is zero if there was no answer. No error quotes a value that hidden lists.
-func (d endpoint) send(ctx context.Context, e event.Event, c credentials, hidden func() []string) (status int, err error) {
+// send makes one request. Neither the reply nor the error quotes a value that hidden lists.
+func (d endpoint) send(ctx context.Context, e event.Event, c credentials, hidden func() []string) (reply, error) {
 	request, err := d.request(ctx, e, c)
 	if err != nil {
-		return 0, err
+		return reply{}, err
 	}
 	response, err := d.client.Do(request)
 	if err != nil {
-		return 0, d.unanswered(err, hidden())
+		return reply{}, d.unanswered(err, hidden())
 	}
 	defer response.Body.Close()
 	// Reading the body lets the connection be used again. The status alone decides, so a failed read only cuts the answer short.
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxAnswer))
 	answer := reason.Answer{Body: body, ContentType: response.Header.Get("Content-Type"), Cut: err != nil || len(body) == maxAnswer}
 	if response.StatusCode/100 == 2 {
-		record.NoteAnswer(ctx, describeSuccess(response.StatusCode, answer, hidden))
-		return response.StatusCode, nil
+		return reply{status: response.StatusCode, success: describeSuccess(response.StatusCode, answer, hidden)}, nil
 	}
-	return response.StatusCode, d.failure(response, answer, hidden())
+	return reply{status: response.StatusCode}, d.failure(response, answer, hidden())
 }

@@ -10,6 +10,7 @@ import (
 
 	"postern/shared/delivery/reason"
 	"postern/shared/event"
+	"postern/shared/platform/httpclient"
 	"postern/shared/platform/secrets"
 	"postern/shared/store/record"
 )
@@ -52,7 +53,7 @@ func (d endpoint) failure(response *http.Response, answer reason.Answer, hidden 
 	}
 	verdict := d.verdictOn(status)
 	if verdict == retried {
-		failure.RetryAfter = record.RetryAfter(response.Header.Get("Retry-After"), d.now())
+		failure.RetryAfter = httpclient.RetryAfter(response.Header, d.now())
 		if status == http.StatusTooManyRequests {
 			failure.Overload = record.TooManyRequests
 		}

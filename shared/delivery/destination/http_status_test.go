@@ -116,17 +116,20 @@ func TestCredentialsAreReadAgainBeforeAnEventIsGivenUp(t *testing.T) {
 }
 
 func TestAnAnswerIsKeptInItsDeclaredCharset(t *testing.T) {
-	answering := func(status int) event.Handler {
-		return shop(t, "", keys, func(w http.ResponseWriter, _ *http.Request) {
+	answering := func(status int) (string, error) {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Type", "text/plain; charset=ISO-8859-1")
 			w.WriteHeader(status)
 			fmt.Fprint(w, "M\xfcller ist ung\xfcltig")
-		})
+		}))
+		defer server.Close()
+		return sender(t, fmt.Sprintf("http: {url: %q}", server.URL), destination.Dependencies{Secrets: keys})(t.Context(), sample())
 	}
-	failure, _ := errors.AsType[*record.Failure](answering(http.StatusUnprocessableEntity)(t.Context(), sample()))
+	_, err := answering(http.StatusUnprocessableEntity)
+	failure, _ := errors.AsType[*record.Failure](err)
 	expect.Equal(t, failure.Detail, "Müller ist ungültig")
 
-	var answer string
-	expect.NoError(t, answering(http.StatusOK)(record.WithAnswer(t.Context(), &answer), sample()))
+	answer, err := answering(http.StatusOK)
+	expect.NoError(t, err)
 	expect.Equal(t, answer, "HTTP 200: Müller ist ungültig")
 }

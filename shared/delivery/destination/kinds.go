@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"postern/shared/config"
-	"postern/shared/event"
+	"postern/shared/delivery"
 )
 
 // kind is the settings of one kind of destination. Each kind has a file of its own.
@@ -18,7 +18,7 @@ type kind interface {
 	requirement() string
 	// timeout is how long one delivery may take, config.MaxTimeout at most.
 	timeout() time.Duration
-	build(name string, b builder) (event.Handler, error)
+	build(name string, b builder) (delivery.Send, error)
 }
 
 // entry is a destination as it is written, with a key for each row of kinds.

@@ -13,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/lambda/types"
 
 	"postern/shared/config"
+	"postern/shared/delivery"
 	"postern/shared/event"
 	"postern/shared/store/record"
 )
@@ -31,12 +32,12 @@ func (s *lambdaSettings) check(check config.Checker, _ map[string]entry) {
 
 func (*lambdaSettings) timeout() time.Duration { return config.MaxTimeout }
 
-func (s *lambdaSettings) build(name string, b builder) (event.Handler, error) {
+func (s *lambdaSettings) build(name string, b builder) (delivery.Send, error) {
 	to := function{arn: s.ARN, packer: b.packer(name)}
 	cfg := b.awsFor(s.target())
 	to.client = sync.OnceValue(func() *lambda.Client { return lambda.NewFromConfig(cfg, invokeOnce) })
-	return func(ctx context.Context, e event.Event) error {
-		return s.explain(to.deliver(ctx, e))
+	return func(ctx context.Context, e event.Event) (string, error) {
+		return "", s.explain(to.deliver(ctx, e))
 	}, nil
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sns/types"
 
 	"postern/shared/config"
+	"postern/shared/delivery"
 	"postern/shared/event"
 )
 
@@ -28,12 +29,12 @@ func (s *snsSettings) check(check config.Checker, all map[string]entry) {
 
 func (*snsSettings) timeout() time.Duration { return sendTimeout }
 
-func (s *snsSettings) build(name string, b builder) (event.Handler, error) {
+func (s *snsSettings) build(name string, b builder) (delivery.Send, error) {
 	to := topic{target: s.target(), packer: b.packer(name)}
 	cfg := withCutoff(b.awsFor(to.target))
 	to.client = sync.OnceValue(func() *sns.Client { return sns.NewFromConfig(cfg) })
-	return func(ctx context.Context, e event.Event) error {
-		return s.explain(to.deliver(ctx, e))
+	return func(ctx context.Context, e event.Event) (string, error) {
+		return "", s.explain(to.deliver(ctx, e))
 	}, nil
 }
 

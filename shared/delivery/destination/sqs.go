@@ -10,6 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 
 	"postern/shared/config"
+	"postern/shared/delivery"
 	"postern/shared/event"
 )
 
@@ -31,12 +32,12 @@ func (s *sqsSettings) check(check config.Checker, all map[string]entry) {
 
 func (*sqsSettings) timeout() time.Duration { return sendTimeout }
 
-func (s *sqsSettings) build(name string, b builder) (event.Handler, error) {
+func (s *sqsSettings) build(name string, b builder) (delivery.Send, error) {
 	to := queue{target: s.target(), packer: b.packer(name)}
 	cfg := withCutoff(b.awsFor(to.target))
 	to.client = sync.OnceValue(func() *sqs.Client { return sqs.NewFromConfig(cfg) })
-	return func(ctx context.Context, e event.Event) error {
-		return s.explain(to.deliver(ctx, e))
+	return func(ctx context.Context, e event.Event) (string, error) {
+		return "", s.explain(to.deliver(ctx, e))
 	}, nil
 }
 

@@ -66,7 +66,7 @@ func (d *dispatcher) leaveIfDone(ctx context.Context) (left bool) {
 	defer d.leasing.unlock()
 	last, left := d.stopIfDone()
 	if left {
-		d.release(ctx, last)
+		d.giveUpLease(ctx, last)
 	}
 	return left
 }
@@ -96,7 +96,7 @@ func (d *dispatcher) stopIfDone() (_ farewell, stopped bool) {
 	return last, true
 }
 
-func (d *dispatcher) release(ctx context.Context, last farewell) {
+func (d *dispatcher) giveUpLease(ctx context.Context, last farewell) {
 	othersAdded := false
 	_, err := d.updateLease(ctx, func(stored *lease) bool {
 		if stored.Holder != d.gate.token {

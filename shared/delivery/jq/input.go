@@ -41,10 +41,10 @@ func (in Input) Unwrapped(eventJSON func(field.Request) ([]byte, bool)) Input {
 
 // Check returns a *BodyError unless the body can be read as its sender declares it. It sets no limit on size.
 func (in Input) Check(ctx context.Context) error {
-	if err := turn.acquire(ctx); err != nil {
+	if err := turn.lock(ctx); err != nil {
 		return err
 	}
-	defer turn.release()
+	defer turn.unlock()
 	_, err := syntaxOf(field.NewReader(in.request()))
 	return err
 }

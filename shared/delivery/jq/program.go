@@ -41,7 +41,7 @@ var (
 type Program struct {
 	code *gojq.Code
 	// queue is held by the one event of this program that has the turn or waits for it.
-	queue lock
+	queue fairMutex
 }
 
 // Compile parses an expression, and checks its functions and variables.
@@ -60,7 +60,7 @@ func Compile(expression string) (*Program, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Program{code: code, queue: newLock()}, nil
+	return &Program{code: code, queue: newFairMutex()}, nil
 }
 
 // EndsInAssignment reports whether an expression's last step is like `.a = 1`, whose result is the whole changed input.

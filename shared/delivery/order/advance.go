@@ -51,7 +51,7 @@ func (l *Lines) Check(ctx context.Context, key string) (_ record.Message, send b
 	if err != nil {
 		return record.Message{}, false, err
 	}
-	if found.first != nil && !found.first.AwaitsWakeUp(DestinationOf(key), l.now()) {
+	if found.first != nil && !found.first.AwaitsWakeUp(record.LineDestination(key), l.now()) {
 		return record.Message{}, false, nil
 	}
 	message, send := line.WakeUp(l.now())
@@ -82,7 +82,7 @@ func (l *Lines) clearFront(ctx context.Context, line Line) (front, error) {
 		if err != nil && !errors.Is(err, store.ErrNotFound) {
 			return front{}, err
 		}
-		if err == nil && r.NeedsPlace(DestinationOf(line.Key()), line.Key()) {
+		if err == nil && r.NeedsPlace(record.LineDestination(line.Key()), line.Key()) {
 			found.first = r
 			break
 		}

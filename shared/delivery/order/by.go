@@ -4,16 +4,11 @@ import (
 	"cmp"
 	"math"
 	"math/big"
-	"regexp"
 	"strconv"
-	"strings"
-	"sync"
 	"time"
 )
 
 const (
-	// maxBy bounds the text of a number, and the pattern its exponent, so that a sender cannot have a huge one expanded.
-	maxBy = 60
 	// unitStep is the factor from seconds to milliseconds, and on to microseconds and nanoseconds.
 	unitStep = 1000
 	// maxRatio is how many times one `by` can be another in the same unit.
@@ -28,24 +23,7 @@ const (
 	maxFutureGap = 366 * 24 * time.Hour
 )
 
-var decimal = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^-?\d+(\.\d+)?([eE][-+]?[0-3]?\d)?$`) })
-
-// ParseBy gives a number, or an RFC 3339 time in Unix seconds, as an exact decimal. For anything else it gives nothing.
-func ParseBy(text string) string {
-	value := new(big.Rat)
-	if at, err := time.Parse(time.RFC3339, strings.ToUpper(text)); err == nil {
-		value.SetFrac64(int64(at.Nanosecond()), int64(time.Second))
-		value.Add(value, big.NewRat(at.Unix(), 1))
-	} else if len(text) <= maxBy && decimal().MatchString(text) {
-		value.SetString(text)
-	} else {
-		return ""
-	}
-	digits, _ := value.FloatPrec() // a decimal is always exact
-	return value.FloatString(digits)
-}
-
-// compareBy compares two results of ParseBy. An empty one is the smallest.
+// compareBy compares two results of record.ParseBy. An empty one is the smallest.
 func compareBy(a, b string) int {
 	x, isX := new(big.Rat).SetString(a)
 	y, isY := new(big.Rat).SetString(b)
@@ -55,7 +33,7 @@ func compareBy(a, b string) int {
 	return x.Cmp(y)
 }
 
-// reading is a result of ParseBy, with the time at which its event was received.
+// reading is a result of record.ParseBy, with the time at which its event was received.
 type reading struct {
 	by         string
 	receivedAt time.Time
@@ -92,6 +70,6 @@ func (a reading) unixSeconds() float64 {
 
 // value is the `by` roughly. Only compareBy is exact.
 func (a reading) value() float64 {
-	value, _ := strconv.ParseFloat(a.by, 64) // ParseBy's decimals are all in range
+	value, _ := strconv.ParseFloat(a.by, 64) // record.ParseBy's decimals are all in range
 	return value
 }

@@ -1,24 +1,12 @@
 package order
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
-	"path"
 	"slices"
 	"time"
 
 	"postern/shared/store"
 	"postern/shared/store/record"
 )
-
-// LineKey is the table key of the line for one source, destination and order key. Senders choose order keys, so it is hashed.
-func LineKey(source, destination, orderKey string) string {
-	sum := sha256.Sum256([]byte(source + "\x00" + orderKey))
-	return "order/" + destination + "/" + hex.EncodeToString(sum[:20])
-}
-
-// DestinationOf names the destination that a line leads to.
-func DestinationOf(lineKey string) string { return path.Base(path.Dir(lineKey)) }
 
 // state is what a line's item holds. Its JSON is a stored format.
 type state struct {

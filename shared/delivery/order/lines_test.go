@@ -16,7 +16,7 @@ import (
 	"postern/shared/store/record"
 )
 
-var lineKey = order.LineKey("pay", "shop", "sub_1")
+var lineKey = record.LineKey("pay", "shop", "sub_1")
 
 type fixture struct {
 	*order.Lines
@@ -79,9 +79,9 @@ func (f *fixture) take(id string) (order.Turn, bool) {
 	return turn, taken
 }
 
-func (f *fixture) release(turn order.Turn, outcome order.Outcome) {
+func (f *fixture) endTurn(turn order.Turn, outcome order.Outcome) {
 	outcome.Over = true
-	_, _, err := f.Release(f.t.Context(), lineKey, turn, outcome)
+	_, _, err := f.EndTurn(f.t.Context(), lineKey, turn, outcome)
 	f.must(err)
 }
 
@@ -92,7 +92,7 @@ func (f *fixture) deliverFirst() (id string, _ order.Lateness) {
 	if !taken {
 		f.t.Fatalf("%q is first, and cannot take the turn", id)
 	}
-	f.release(turn, order.Outcome{DeliveredID: id, ReceivedAt: f.event(id).ReceivedAt})
+	f.endTurn(turn, order.Outcome{DeliveredID: id, ReceivedAt: f.event(id).ReceivedAt})
 	return id, turn.Lateness
 }
 
@@ -139,7 +139,7 @@ func TestARedriveDuringATurnKeepsItsEntry(t *testing.T) {
 		f.join(f.joiner("a", "1"))
 		turn, _ := f.take("a")
 		f.join(f.joiner("a", "1"))
-		f.release(turn, order.Outcome{})
+		f.endTurn(turn, order.Outcome{})
 		if front := f.first(); front != "a" {
 			f.t.Errorf("%q is first, want a", front)
 		}
@@ -183,7 +183,7 @@ func TestAStragglerEndsARun(t *testing.T) {
 		turn, _ := f.take("first")
 		f.join(f.joiner("second", "2"))
 		passed, _, taken := f.passTo("third", turn)
-		line, wake, err := f.Release(f.t.Context(), lineKey, passed, order.Outcome{})
+		line, wake, err := f.EndTurn(f.t.Context(), lineKey, passed, order.Outcome{})
 		f.must(err)
 		if taken || !wake || !line.IsFreeFor(f.event("second").Key(), time.Now()) || line.Length() != 2 {
 			f.t.Errorf("taken is %v and wake %v, with %d in line", taken, wake, line.Length())

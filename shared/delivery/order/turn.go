@@ -129,8 +129,8 @@ func (l *Lines) Renew(ctx context.Context, lineKey string, turn Turn) error {
 	return err
 }
 
-// Release frees a turn, and reports whether the first in line is now to be woken.
-func (l *Lines) Release(ctx context.Context, lineKey string, turn Turn, outcome Outcome) (_ Line, wake bool, err error) {
+// EndTurn frees a turn, and reports whether the first in line is now to be woken.
+func (l *Lines) EndTurn(ctx context.Context, lineKey string, turn Turn, outcome Outcome) (_ Line, wake bool, err error) {
 	line, err := l.Read(ctx, lineKey)
 	if err != nil {
 		return Line{}, false, err
@@ -177,7 +177,7 @@ func (l *Lines) endExpiredTurn(ctx context.Context, line Line) (ended bool, err 
 		if err != nil {
 			return false, err
 		}
-		if r.Lacks(DestinationOf(line.Key())) {
+		if r.Lacks(record.LineDestination(line.Key())) {
 			continue
 		}
 		turn := s.Turn

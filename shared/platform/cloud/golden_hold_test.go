@@ -67,11 +67,11 @@ func TestGoldenHeldAndErased(t *testing.T) {
 		},
 		"erased": func(r *record.Record) {
 			r.Conclude(time.Hour, goldenTime)
-			r.Erase(goldenRequest.Body, record.Likeness{Fingerprint: "fingerprint"}, goldenTime)
+			r.Erase(goldenRequest.Body, record.Fingerprint{Content: "fingerprint"}, goldenTime)
 		},
 		"traced-with-likeness": func(r *record.Record) {
 			r.KeepTrace(record.Payload{Headers: map[string]string{"traceparent": "00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01"}})
-			r.Likeness = record.Likeness{Fingerprint: "fingerprint", Distinction: "distinction"}
+			r.Fingerprint = record.Fingerprint{Content: "fingerprint", IDSuffix: "distinction"}
 		},
 	} {
 		s, written := goldenStore()

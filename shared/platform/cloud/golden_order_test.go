@@ -13,7 +13,7 @@ import (
 	"postern/shared/store/record"
 )
 
-var goldenLine = order.LineKey("payments", "shop", "sub_1")
+var goldenLine = record.LineKey("payments", "shop", "sub_1")
 
 func linesOf(s *store.Store) *order.Lines {
 	return order.New(s, func() time.Time { return goldenTime })
@@ -39,7 +39,7 @@ func TestGoldenLineWithAnEpochAndTimesOfReceipt(t *testing.T) {
 	newer := goldenEvent("evt_new", 1)
 	_, turn, _, err := lines.Take(t.Context(), join(goldenJoiner(newer.Key(), "2.5", 1)), newer)
 	expect.NoError(t, err)
-	_, _, err = lines.Release(t.Context(), goldenLine, turn, order.Outcome{DeliveredID: newer.ID, ReceivedAt: newer.ReceivedAt, Over: true})
+	_, _, err = lines.EndTurn(t.Context(), goldenLine, turn, order.Outcome{DeliveredID: newer.ID, ReceivedAt: newer.ReceivedAt, Over: true})
 	expect.NoError(t, err)
 
 	timeless := goldenEvent("evt_timeless", 100)

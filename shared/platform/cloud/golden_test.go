@@ -135,7 +135,7 @@ func TestGoldenRecords(t *testing.T) {
 		"ignored":   {State: record.Ignored, Expires: expiry},
 		"discarded": {State: record.Discarded, Expires: expiry, Attempt: 1, Log: failed(record.Crashed), DeliveredTo: bus},
 		"dead":      {State: record.Dead, Attempt: 1, Log: failed(record.Permanent), Outstanding: owed(time.Time{}, "shop: it failed"), DeliveredTo: bus, Reason: "shop: it failed"},
-		"conflict":  {State: record.Conflict, ID: "evt_1~conflict-1", Contradicts: record.Contradiction{Kind: record.SignatureReused, Original: "evt_1", Claimed: "evt_2"}},
+		"conflict":  {State: record.Conflict, ID: "evt_1~conflict-1", Conflict: record.ConflictDetails{Kind: record.SignatureReused, Original: "evt_1", Claimed: "evt_2"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r.Source, r.Type, r.ReceivedAt = "payments", "paid", goldenTime
@@ -208,11 +208,11 @@ func TestAnItemThatNeedsALaterReaderIsRefused(t *testing.T) {
 
 func TestGoldenGuard(t *testing.T) {
 	s, written := goldenStore()
-	_, err := s.Guard(t.Context(), "payments", "hash", store.Binding{ID: "evt_1"}, time.Hour)
+	_, err := s.Guard(t.Context(), "payments", "hash", store.EventID{ID: "evt_1"}, time.Hour)
 	expect.NoError(t, err)
-	id, err := pin(t, "guard", (*written)[0]).Guard(t.Context(), "payments", "hash", store.Binding{ID: "evt_2"}, time.Hour)
+	id, err := pin(t, "guard", (*written)[0]).Guard(t.Context(), "payments", "hash", store.EventID{ID: "evt_2"}, time.Hour)
 	expect.NoError(t, err)
-	matchesGolden(t, id, store.Binding{ID: "evt_1"})
+	matchesGolden(t, id, store.EventID{ID: "evt_1"})
 }
 
 func TestGoldenLargeBody(t *testing.T) {

@@ -13,17 +13,19 @@ var (
 	ErrUnfinished = errors.New("the event has not finished; deliver or discard it first")
 )
 
-// Likeness holds the hashes by which a request is compared with a later one under its id.
-type Likeness struct {
-	Fingerprint string `json:"fingerprint"`
-	Distinction string `json:"distinction,omitempty"`
+// Fingerprint stands in for a request that is not kept, when a later request with the same id is compared with it.
+type Fingerprint struct {
+	// Content is a hash of all that a provider's retry leaves unchanged.
+	Content string `json:"fingerprint"`
+	// IDSuffix is a hash of the scheme's `distinct` fields.
+	IDSuffix string `json:"distinction,omitempty"`
 }
 
 // Erasure is what is left of an erased request: enough to tell a repeat from a conflict.
 type Erasure struct {
 	At   time.Time `json:"at"`
 	Hash string    `json:"hash"`
-	Likeness
+	Fingerprint
 }
 
 // Matches reports whether the body is byte for byte the one that was erased.
@@ -46,9 +48,9 @@ func (r *Record) Erasable() error {
 }
 
 // Erase drops the request from an Erasable record, with all that may quote it.
-func (r *Record) Erase(body []byte, likeness Likeness, now time.Time) {
-	r.Erased = Erasure{At: stamp(now), Hash: hashOf(body), Likeness: likeness}
-	r.Likeness = Likeness{}
+func (r *Record) Erase(body []byte, fingerprint Fingerprint, now time.Time) {
+	r.Erased = Erasure{At: stamp(now), Hash: hashOf(body), Fingerprint: fingerprint}
+	r.Fingerprint = Fingerprint{}
 	r.Packed = nil
 	r.Object = ""
 	r.LargeBody = 0

@@ -5,18 +5,6 @@ import (
 	"time"
 )
 
-// Place is where an event stands among those about the same object, for one destination.
-type Place struct {
-	// Line is the table key of their line.
-	Line string `json:"line"`
-	// By is the provider's time or version as a decimal, or empty if the event has none.
-	By string `json:"by,omitempty"`
-	// Rank breaks a tie of By. The smaller goes first.
-	Rank int `json:"rank,omitzero"`
-	// Scale names the fields that By is read from. Values on different scales cannot be compared.
-	Scale string `json:"scale,omitempty"`
-}
-
 // Skip says that a destination is not to get a late event.
 type Skip struct {
 	Destination string `json:"to"`

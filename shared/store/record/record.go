@@ -7,7 +7,6 @@ import (
 	"encoding/hex"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -79,8 +78,8 @@ type Record struct {
 	Skipped []Skip `json:"skipped,omitempty"`
 	// Reason says why the record is dead.
 	Reason string `json:"reason,omitempty"`
-	// Contradicts is set on a record that was kept as a conflict.
-	Contradicts Contradiction `json:"clash,omitzero"`
+	// Conflict is set on a record that was kept as a conflict.
+	Conflict ConflictDetails `json:"clash,omitzero"`
 	// SameAs is the id of an earlier event with the same signed bytes, under `guard: flag`.
 	SameAs string `json:"same_as,omitempty"`
 	// SendersTrace is the request's traceparent, if it had a valid one.
@@ -94,8 +93,9 @@ type Record struct {
 	// ReopenedAt is when it was last redriven or replayed, or zero.
 	ReopenedAt time.Time `json:"reopened,omitzero"`
 	Erased     Erasure   `json:"erased,omitzero"`
-	// Likeness is taken at receipt under `keep_body: false`. What chose the request's variant, such as a secret, may not be stored.
-	Likeness Likeness `json:"likeness,omitzero"`
+	// Fingerprint is set under `keep_body: false`. It is hashed at receipt, because choosing the
+	// request's variant may need a secret that process lacks.
+	Fingerprint Fingerprint `json:"likeness,omitzero"`
 	// History lists the latest changes by operators, oldest first. An erasure leaves it.
 	History []Change `json:"history,omitempty"`
 	// Polled means that it came from the provider's list, so a webhook's copy is a duplicate whatever its bytes.
@@ -129,8 +129,8 @@ const (
 	SignatureReused ConflictKind = "signature_reused"
 )
 
-// Contradiction ties a conflict to its original.
-type Contradiction struct {
+// ConflictDetails ties a conflict to its original.
+type ConflictDetails struct {
 	Kind     ConflictKind `json:"kind"`
 	Original string       `json:"original"`
 	// Claimed is the id that the request carried.
@@ -145,10 +145,10 @@ func New(source, id, eventType string, now time.Time) *Record {
 }
 
 // AsConflict returns a copy of r to keep in the given slot, from 1 to MaxConflicts.
-func (r *Record) AsConflict(of Contradiction, slot int) *Record {
+func (r *Record) AsConflict(of ConflictDetails, slot int) *Record {
 	return &Record{
 		Source: r.Source, ID: ConflictID(of.Original, slot), Type: r.Type, ReceivedAt: r.ReceivedAt,
-		State: Conflict, Contradicts: of, SendersTrace: r.SendersTrace,
+		State: Conflict, Conflict: of, SendersTrace: r.SendersTrace,
 	}
 }
 
@@ -168,8 +168,8 @@ func ConflictID(original string, slot int) string {
 	return StoredID(fmt.Sprintf("%s~conflict-%d", original, slot))
 }
 
-// DistinctID is the id of a later event that came under the same id as an earlier one.
-func DistinctID(shared, distinction string) string { return StoredID(shared + "~" + distinction) }
+// SuffixedID is the id of a later event that came under the same id as an earlier one.
+func SuffixedID(shared, suffix string) string { return StoredID(shared + "~" + suffix) }
 
 // StoredID is id itself, or its SHA-256 if it is too long to store or is not text.
 func StoredID(id string) string {
@@ -196,11 +196,6 @@ func (r *Record) DeliveryKey(body []byte) string {
 	hash.Write([]byte(r.Key()))
 	hash.Write(body)
 	return "msg_" + hex.EncodeToString(hash.Sum(nil)[:16])
-}
-
-// Clip makes text valid UTF-8 of at most limit bytes.
-func Clip(text string, limit int) string {
-	return strings.ToValidUTF8(text[:min(len(text), limit)], "")
 }
 
 // stamp gives a time the form in which it is stored.

@@ -27,8 +27,8 @@ func TestKeys(t *testing.T) {
 }
 
 func TestConflictNeitherWakesNorExpires(t *testing.T) {
-	clash := record.Contradiction{Kind: record.OtherContent, Original: "evt_1", Claimed: "evt_1"}
+	clash := record.ConflictDetails{Kind: record.OtherContent, Original: "evt_1", Claimed: "evt_1"}
 	expect.Equal(t, fresh().AsConflict(clash, 2), &record.Record{
-		Source: "payments", ID: "evt_1~conflict-2", Type: "paid", ReceivedAt: start, State: record.Conflict, Contradicts: clash,
+		Source: "payments", ID: "evt_1~conflict-2", Type: "paid", ReceivedAt: start, State: record.Conflict, Conflict: clash,
 	})
 }

@@ -1,10 +1,7 @@
 package record
 
 import (
-	"math"
-	"net/http"
 	"slices"
-	"strconv"
 	"time"
 )
 
@@ -100,15 +97,3 @@ const (
 )
 
 func (f *Failure) Error() string { return f.Summary }
-
-// RetryAfter reads the header of that name: seconds, with or without a fraction, or an HTTP date. It gives zero for anything else.
-func RetryAfter(value string, now time.Time) time.Duration {
-	if seconds, err := strconv.ParseFloat(value, 64); err == nil && seconds > 0 {
-		// Some services send a Unix time in milliseconds, which would overflow a Duration.
-		return time.Duration(min(seconds, math.MaxInt32) * float64(time.Second))
-	}
-	if at, err := http.ParseTime(value); err == nil {
-		return max(at.Sub(now), 0)
-	}
-	return 0
-}

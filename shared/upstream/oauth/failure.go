@@ -11,6 +11,7 @@ import (
 	"golang.org/x/oauth2"
 
 	"postern/shared/delivery/reason"
+	"postern/shared/platform/httpclient"
 	"postern/shared/store/record"
 )
 
@@ -40,7 +41,7 @@ func (c *Client) refusal(answer *oauth2.RetrieveError) error {
 	status := answer.Response.StatusCode
 	failure := &record.Failure{
 		Summary:    fmt.Sprintf("the token endpoint answered %d", status),
-		RetryAfter: record.RetryAfter(answer.Response.Header.Get("Retry-After"), c.Now()),
+		RetryAfter: httpclient.RetryAfter(answer.Response.Header, c.Now()),
 	}
 	if slices.Contains(standardCodes, answer.ErrorCode) {
 		failure.Summary += " " + answer.ErrorCode

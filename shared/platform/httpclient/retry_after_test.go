@@ -1,12 +1,11 @@
-package destination
+package httpclient
 
 import (
 	"math"
+	"net/http"
 	"regexp"
 	"testing"
 	"time"
-
-	"postern/shared/store/record"
 )
 
 func FuzzRetryAfter(f *testing.F) {
@@ -16,7 +15,7 @@ func FuzzRetryAfter(f *testing.F) {
 	now := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 	decimal := regexp.MustCompile(`^\d+(\.\d+)?$`)
 	f.Fuzz(func(t *testing.T, value string) {
-		got := record.RetryAfter(value, now)
+		got := RetryAfter(http.Header{"Retry-After": {value}}, now)
 		if got < 0 {
 			t.Fatalf("%q gives %v", value, got)
 		}

@@ -7,14 +7,14 @@ type Comparison struct {
 	// Code compares the two versions, and so knows nothing of a team's handlers.
 	Code          Verdict `json:"code"`
 	Configuration Verdict `json:"configuration"`
-	Deployed      Release `json:"deployed"`
-	Checkout      Release `json:"checkout"`
+	Deployed      Setup   `json:"deployed"`
+	Checkout      Setup   `json:"checkout"`
 	// Difference is a unified diff from the stack's configuration to the user's.
 	Difference string `json:"difference,omitempty"`
 }
 
-// Release is a version of Postern with a configuration.
-type Release struct {
+// Setup is a version of Postern with a configuration.
+type Setup struct {
 	Version string `json:"version"`
 	// Config is the value of the stack parameter.
 	Config string `json:"config,omitempty"`

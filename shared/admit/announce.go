@@ -1,4 +1,4 @@
-package receive
+package admit
 
 import (
 	"context"
@@ -30,7 +30,7 @@ func announcementOf(r *record.Record, placements []config.Placement) announcemen
 	return a
 }
 
-// announce puts events in line in the order given, and then sends the messages of those that have all their places.
+// announce puts events in line in the order given, and then sends the messages of the events that got all their places.
 func (a Admitter) announce(ctx context.Context, source *config.Source, announcements []announcement) error {
 	refused, joinErr := a.join(ctx, source, announcements)
 	joined := slices.DeleteFunc(slices.Clone(announcements), func(announced announcement) bool {
@@ -56,7 +56,7 @@ func (a Admitter) send(ctx context.Context, announcements []announcement) error 
 	return group.Wait()
 }
 
-// join writes each line once, however many of the events share it. It returns those that it could not write.
+// join writes each line once, however many events share that line. It reports the lines that it could not write.
 func (a Admitter) join(ctx context.Context, source *config.Source, announcements []announcement) (refused map[string]bool, _ error) {
 	var lines []string
 	byLine := map[string][]order.Joiner{}
