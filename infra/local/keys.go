@@ -5,6 +5,7 @@ import (
 
 	"postern/shared/config"
 	"postern/shared/provider"
+	"postern/shared/provider/sign"
 	"postern/shared/receive"
 )
 
@@ -13,8 +14,8 @@ type DevelopmentKeys struct{ receive.Keys }
 
 // For fetches nothing for a request that names the development key.
 func (k DevelopmentKeys) For(ctx context.Context, source *config.Source, r provider.Request, secret string) ([]string, error) {
-	if name, err := source.Provider.KeyName(r); err == nil && name == provider.DevelopmentKeyName {
-		return []string{source.Provider.DevelopmentSecret()}, nil
+	if name, err := source.Provider.KeyName(r); err == nil && name == sign.DevelopmentKeyName {
+		return []string{sign.DevelopmentSecret(source.Provider)}, nil
 	}
 	return k.Keys.For(ctx, source, r, secret)
 }

@@ -8,6 +8,7 @@ import (
 	"postern/shared/delivery/destination"
 	"postern/shared/platform/secrets"
 	"postern/shared/provider"
+	"postern/shared/provider/sign"
 	"postern/shared/upstream/oauth"
 	"postern/shared/upstream/recipe"
 )
@@ -23,9 +24,9 @@ func DevelopmentSecrets(cfg *config.Config) map[string]string {
 	values := destination.DevelopmentSecrets(cfg)
 	for name, source := range cfg.Sources {
 		if source.Provider.Scheme().JWT.KeysAPI == provider.Plaid {
-			values[secrets.Signing(name)] = provider.DevelopmentCredentials
+			values[secrets.Signing(name)] = sign.DevelopmentCredentials
 		} else if !source.Provider.FetchesKeys() {
-			values[secrets.Signing(name)] = source.Provider.DevelopmentSecret()
+			values[secrets.Signing(name)] = sign.DevelopmentSecret(source.Provider)
 		}
 		if slices.Contains(cfg.SourceSecrets(), secrets.API(name)) {
 			values[secrets.API(name)] = developmentAPISecret(source)

@@ -21,6 +21,7 @@ import (
 	"postern/shared/platform/text"
 	"postern/shared/poll"
 	"postern/shared/provider"
+	"postern/shared/provider/sign"
 	"postern/shared/store/record"
 )
 
@@ -99,7 +100,7 @@ func (a *app) demo(ctx context.Context) error {
 	d.poller = stack.Poller()
 	senderOf := func(name string) sender.Sender {
 		source := cfg.Sources[name]
-		return sender.Sender{Source: source, HooksURL: stack.HooksURL, Secret: source.Provider.DevelopmentSecret()}
+		return sender.Sender{Source: source, HooksURL: stack.HooksURL, Secret: sign.DevelopmentSecret(source.Provider)}
 	}
 	d.from = senderOf("payments")
 	d.billing = senderOf("billing")

@@ -14,6 +14,7 @@ import (
 
 	"postern/infra/postern/operator"
 	"postern/infra/test/localtest"
+	"postern/shared/provider/sign"
 	"postern/shared/store/record"
 )
 
@@ -61,7 +62,7 @@ func TestListenLeavesOutAnUnsignedSource(t *testing.T) {
 func TestListenSignsAsTheProvider(t *testing.T) {
 	s := startAnHourAgo(t)
 	sendAll(s, `{"id":"a"}`)
-	secret := s.Operator.Config.Sources["pay"].Provider.DevelopmentSecret()
+	secret := sign.DevelopmentSecret(s.Operator.Config.Sources["pay"].Provider)
 	gateway := localtest.Start(t, localtest.Config)
 	signed := "--source pay --sign-as provider --to " + gateway.HooksURL + "pay --secret-file "
 

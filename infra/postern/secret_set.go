@@ -20,6 +20,7 @@ import (
 	"postern/shared/platform/strictyaml"
 	"postern/shared/provider"
 	"postern/shared/provider/preset"
+	"postern/shared/provider/sign"
 	"postern/shared/upstream"
 )
 
@@ -161,7 +162,7 @@ func isDevelopmentKey(cfg *config.Config, value string) bool {
 		}
 	}
 	return slices.ContainsFunc(providers, func(p *provider.Provider) bool {
-		return p.Scheme().HasPublicKey() && value == strings.TrimSpace(p.DevelopmentSecret())
+		return p.Scheme().HasPublicKey() && value == strings.TrimSpace(sign.DevelopmentSecret(p))
 	})
 }
 

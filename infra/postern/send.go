@@ -15,6 +15,7 @@ import (
 	"postern/infra/postern/sender"
 	"postern/shared/config"
 	"postern/shared/provider"
+	"postern/shared/provider/sign"
 	"postern/shared/store/record"
 )
 
@@ -146,7 +147,7 @@ func (a *app) senderOf(ctx context.Context, name string, offline bool) (s sender
 }
 
 func offlineSender(source *config.Source) sender.Sender {
-	return sender.Sender{Source: source, HooksURL: "https://hooks.example.com/hooks/", Secret: source.Provider.DevelopmentSecret()}
+	return sender.Sender{Source: source, HooksURL: "https://hooks.example.com/hooks/", Secret: sign.DevelopmentSecret(source.Provider)}
 }
 
 func (a *app) compose(p *provider.Provider, files []string, f sendFlags) (provider.Request, error) {
@@ -159,16 +160,16 @@ func (a *app) compose(p *provider.Provider, files []string, f sendFlags) (provid
 		if strings.HasPrefix(string(body), "\xff\xfe") || strings.HasPrefix(string(body), "\xfe\xff") {
 			return request, errors.New("the file is UTF-16, which no provider sends; save it as UTF-8")
 		}
-		request = p.Enclose(sender.WithBody(request, body), sender.Sample(p, time.Now()))
+		request = sign.Enclose(p, sender.WithBody(request, body), sender.Sample(p, time.Now()))
 	}
 	if err := addHeaders(request.Headers, f.headers); err != nil {
 		return request, err
 	}
 	if f.id != "" {
-		request = p.WithID(request, f.id)
+		request = sign.WithID(p, request, f.id)
 	}
 	if f.eventType != "" {
-		request = p.WithType(request, f.eventType)
+		request = sign.WithType(p, request, f.eventType)
 	}
 	return request, nil
 }

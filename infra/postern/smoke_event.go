@@ -13,6 +13,7 @@ import (
 	"postern/infra/postern/operator"
 	"postern/infra/postern/sender"
 	"postern/shared/provider"
+	"postern/shared/provider/sign"
 	"postern/shared/receive"
 	"postern/shared/store/record"
 )
@@ -20,7 +21,7 @@ import (
 // harmless is an unsigned event that no service should take for a payment.
 func (s *smoke) harmless() provider.Request {
 	p := s.from.Source.Provider
-	return p.WithType(sender.Harmless(p, s.Now()), smokeType)
+	return sign.WithType(p, sender.Harmless(p, s.Now()), smokeType)
 }
 
 // sign also gives the event that receive will make of the request.

@@ -19,6 +19,7 @@ import (
 	"postern/infra/test/localtest"
 	"postern/shared/provider"
 	"postern/shared/provider/preset"
+	"postern/shared/provider/sign"
 	"postern/shared/store/record"
 )
 
@@ -193,5 +194,5 @@ func TestTheDevelopmentKeyIsRefusedBeforeItsSourceIsDeployed(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	call(t, discord.DevelopmentSecret(), "secret", "set", "signing/chat", "--stack", "postern-staging").want(1, "not checked", "that is the development key")
+	call(t, sign.DevelopmentSecret(discord), "secret", "set", "signing/chat", "--stack", "postern-staging").want(1, "not checked", "that is the development key")
 }

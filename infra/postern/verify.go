@@ -19,6 +19,7 @@ import (
 	"postern/shared/provider"
 	"postern/shared/provider/keys"
 	"postern/shared/provider/preset"
+	"postern/shared/provider/sign"
 	"postern/shared/receive"
 )
 
@@ -208,12 +209,12 @@ func loadKeys(ctx context.Context, from receive.Keys, c *doctor.Case) (err error
 	}
 	_, trustsDevelopment := from.(local.DevelopmentKeys)
 	name, _ := c.Source.Provider.KeyName(c.Request)
-	if name == provider.DevelopmentKeyName && !trustsDevelopment {
+	if name == sign.DevelopmentKeyName && !trustsDevelopment {
 		return errors.New("the request is signed with the development key, which only `postern dev` trusts; add --local")
 	}
 	c.Retired = ""
 	// `dev` diagnoses every refusal, and must not fetch for the junk that receive has screened out.
-	if trustsDevelopment && name != provider.DevelopmentKeyName {
+	if trustsDevelopment && name != sign.DevelopmentKeyName {
 		_, err = c.Source.Provider.Screen(c.Request, c.Arrived)
 	}
 	if err == nil {

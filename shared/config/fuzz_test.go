@@ -8,6 +8,7 @@ import (
 
 	"postern/shared/delivery/destination"
 	"postern/shared/provider"
+	"postern/shared/provider/sign"
 )
 
 func FuzzParse(f *testing.F) {
@@ -46,7 +47,7 @@ func FuzzParse(f *testing.F) {
 				}
 			}
 			unsigned := provider.Request{Method: http.MethodPost, Body: []byte(`{"id":1}`)}
-			if verified, _ := s.Provider.Verify(unsigned, []string{s.Provider.DevelopmentSecret()}, time.Unix(0, 0)); len(verified.Events) > 0 {
+			if verified, _ := s.Provider.Verify(unsigned, []string{sign.DevelopmentSecret(s.Provider)}, time.Unix(0, 0)); len(verified.Events) > 0 {
 				t.Fatalf("%s takes an unsigned event", name)
 			}
 		}

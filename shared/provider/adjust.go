@@ -12,8 +12,3 @@ func (p *Provider) Adjusted(change func(*Scheme)) *Provider {
 	}
 	return &adjusted
 }
-
-// SchemeFor is the scheme that Verify applies to the request.
-func (p *Provider) SchemeFor(r Request, secret string) Scheme {
-	return *p.choose(newView(r), secret).scheme
-}

@@ -5,7 +5,6 @@ import (
 	"crypto/sha1"
 	"crypto/sha256"
 	"crypto/sha512"
-	"errors"
 
 	"go.yaml.in/yaml/v3"
 
@@ -42,9 +41,8 @@ type algorithm struct {
 	fits func(key []byte) bool
 	// verify gives the index of the first signature that is right, or -1.
 	verify func(key []byte, content, signatures [][]byte) int
-	sign   func(key []byte, content [][]byte) ([]byte, error)
-	// developmentKey is a key that sign can sign for.
-	developmentKey func() []byte
+	// mac computes the signature. Only an algorithm with a shared key has it.
+	mac func(key []byte, content [][]byte) []byte
 }
 
 // algorithms is the one table of algorithms. A name that it lacks verifies nothing.
@@ -52,18 +50,18 @@ var algorithms = []algorithm{
 	hmacAlgorithm(HMACSHA1, sha1.New),
 	hmacAlgorithm(HMACSHA256, sha256.New),
 	hmacAlgorithm(HMACSHA512, sha512.New),
-	{name: Ed25519, signs: true, public: true, fits: isEd25519Key, verify: verifyEd25519, sign: signEd25519, developmentKey: developmentEd25519Key},
-	{name: ECDSAP256, signs: true, public: true, der: true, fits: isP256Key, verify: verifyP256, sign: signP256, developmentKey: developmentP256Key},
+	{name: Ed25519, signs: true, public: true, fits: isEd25519Key, verify: verifyEd25519},
+	{name: ECDSAP256, signs: true, public: true, der: true, fits: isP256Key, verify: verifyP256},
 	rsaAlgorithm(RSASHA1, crypto.SHA1),
 	rsaAlgorithm(RSASHA256, crypto.SHA256),
 	// A token is verified as a whole, with the kind of key that its scheme's alg takes.
-	{name: JWT, signs: true, fits: anyKey, verify: verifyNothing, sign: signNothing, developmentKey: developmentSharedKey},
-	{name: Token, fits: anyKey, verify: verifyToken, sign: signToken, developmentKey: developmentSharedKey},
+	{name: JWT, signs: true, fits: anyKey, verify: verifyNothing},
+	{name: Token, fits: anyKey, verify: verifyToken},
 	// An unsigned request is let in without being verified, so nothing passes for its signature.
-	{name: Unsigned, fits: anyKey, verify: verifyNothing, sign: signNothing, developmentKey: developmentSharedKey},
+	{name: Unsigned, fits: anyKey, verify: verifyNothing},
 }
 
-var unknownAlgorithm = algorithm{signs: true, fits: anyKey, verify: verifyNothing, sign: signNothing, developmentKey: developmentSharedKey}
+var unknownAlgorithm = algorithm{signs: true, fits: anyKey, verify: verifyNothing}
 
 func (a Algorithm) lookUp() *algorithm {
 	for i := range algorithms {
@@ -74,13 +72,23 @@ func (a Algorithm) lookUp() *algorithm {
 	return &unknownAlgorithm
 }
 
-// keyKind is the algorithm that says what the scheme's key is like.
-func (s *Scheme) keyKind() *algorithm {
-	if s.Algorithm == JWT {
-		return tokenKeyKinds[s.JWT.Alg].lookUp()
+// MAC signs the content with a shared key. It returns nil unless the algorithm is an HMAC.
+func (a Algorithm) MAC(key []byte, content [][]byte) []byte {
+	if mac := a.lookUp().mac; mac != nil {
+		return mac(key, content)
 	}
-	return s.Algorithm.lookUp()
+	return nil
 }
+
+// KeyAlgorithm says what kind of key the scheme takes. It differs from Algorithm only for a JWT.
+func (s *Scheme) KeyAlgorithm() Algorithm {
+	if s.Algorithm == JWT {
+		return tokenKeyKinds[s.JWT.Alg]
+	}
+	return s.Algorithm
+}
+
+func (s *Scheme) keyKind() *algorithm { return s.KeyAlgorithm().lookUp() }
 
 // HasPublicKey reports whether the provider signs with a private key, so that the key which verifies cannot sign.
 func (s *Scheme) HasPublicKey() bool { return s.keyKind().public }
@@ -99,10 +107,6 @@ func (a *Algorithm) UnmarshalYAML(node *yaml.Node) error {
 func anyKey([]byte) bool { return true }
 
 func verifyNothing([]byte, [][]byte, [][]byte) int { return -1 }
-
-func signNothing([]byte, [][]byte) ([]byte, error) {
-	return nil, errors.New("the algorithm cannot sign")
-}
 
 func hashOf(parts [][]byte) []byte {
 	hash := sha256.New()

@@ -6,16 +6,11 @@ import (
 	"crypto/ecdsa"
 	"crypto/ed25519"
 	"crypto/elliptic"
-	"crypto/rand"
 	"crypto/rsa"
 	"crypto/x509"
 	"encoding/pem"
-	"errors"
 	"slices"
 )
-
-// ErrPrivateKey is the answer to signing for any public key but the development one.
-var ErrPrivateKey = errors.New("only the provider holds the private key for this source; send a test event from its dashboard")
 
 // maxEd25519Signatures is low because Ed25519 hashes the content again for each signature.
 const maxEd25519Signatures = 4
@@ -28,15 +23,8 @@ func verifyEd25519(key []byte, content, signatures [][]byte) int {
 	return slices.IndexFunc(signatures, func(signature []byte) bool { return ed25519.Verify(key, message, signature) })
 }
 
-func signEd25519(key []byte, content [][]byte) ([]byte, error) {
-	if !bytes.Equal(key, developmentEd25519Key()) {
-		return nil, ErrPrivateKey
-	}
-	return ed25519.Sign(developmentEd25519(), bytes.Join(content, nil)), nil
-}
-
-// parsePublicKey reads a key or a certificate, in PEM or DER. Of several it reads the first. It gives nil for anything else.
-func parsePublicKey(key []byte) crypto.PublicKey {
+// ParsePublicKey reads a key or a certificate, in PEM or DER. Of several it reads the first. It gives nil for anything else.
+func ParsePublicKey(key []byte) crypto.PublicKey {
 	block, _ := pem.Decode(key)
 	if block == nil {
 		block = &pem.Block{Bytes: key}
@@ -72,7 +60,7 @@ func parseCertificate(text []byte) *x509.Certificate {
 func isP256Key(key []byte) bool { return parseP256Key(key) != nil }
 
 func parseP256Key(key []byte) *ecdsa.PublicKey {
-	if public, ok := parsePublicKey(key).(*ecdsa.PublicKey); ok && public.Curve == elliptic.P256() {
+	if public, ok := ParsePublicKey(key).(*ecdsa.PublicKey); ok && public.Curve == elliptic.P256() {
 		return public
 	}
 	return nil
@@ -82,13 +70,6 @@ func verifyP256(key []byte, content, signatures [][]byte) int {
 	public := parseP256Key(key)
 	digest := hashOf(content)
 	return slices.IndexFunc(signatures, func(signature []byte) bool { return ecdsa.VerifyASN1(public, digest, signature) })
-}
-
-func signP256(key []byte, content [][]byte) ([]byte, error) {
-	if !developmentP256().PublicKey.Equal(parseP256Key(key)) {
-		return nil, ErrPrivateKey
-	}
-	return ecdsa.SignASN1(rand.Reader, developmentP256(), hashOf(content))
 }
 
 // rsaAlgorithm is PKCS #1 v1.5 with the hash.
@@ -101,23 +82,17 @@ func rsaAlgorithm(name Algorithm, hash crypto.Hash) algorithm {
 		return sum.Sum(nil)
 	}
 	return algorithm{
-		name: name, signs: true, public: true, der: true, developmentKey: developmentRSAKey,
+		name: name, signs: true, public: true, der: true,
 		fits: func(key []byte) bool { return parseRSAKey(key) != nil },
 		verify: func(key []byte, content, signatures [][]byte) int {
 			public := parseRSAKey(key)
 			digest := digestOf(content)
 			return slices.IndexFunc(signatures, func(signature []byte) bool { return rsa.VerifyPKCS1v15(public, hash, digest, signature) == nil })
 		},
-		sign: func(key []byte, content [][]byte) ([]byte, error) {
-			if !developmentRSA().PublicKey.Equal(parseRSAKey(key)) {
-				return nil, ErrPrivateKey
-			}
-			return rsa.SignPKCS1v15(nil, developmentRSA(), hash, digestOf(content))
-		},
 	}
 }
 
 func parseRSAKey(key []byte) *rsa.PublicKey {
-	public, _ := parsePublicKey(key).(*rsa.PublicKey)
+	public, _ := ParsePublicKey(key).(*rsa.PublicKey)
 	return public
 }

@@ -6,8 +6,6 @@ import (
 	"slices"
 )
 
-func developmentSharedKey() []byte { return []byte(developmentSeed) }
-
 func hmacAlgorithm(name Algorithm, newHash func() hash.Hash) algorithm {
 	sum := func(key []byte, content [][]byte) []byte {
 		mac := hmac.New(newHash, key)
@@ -17,8 +15,7 @@ func hmacAlgorithm(name Algorithm, newHash func() hash.Hash) algorithm {
 		return mac.Sum(nil)
 	}
 	return algorithm{
-		name: name, signs: true, fits: anyKey, developmentKey: developmentSharedKey,
-		sign: func(key []byte, content [][]byte) ([]byte, error) { return sum(key, content), nil },
+		name: name, signs: true, fits: anyKey, mac: sum,
 		verify: func(key []byte, content, signatures [][]byte) int {
 			want := sum(key, content)
 			return slices.IndexFunc(signatures, func(signature []byte) bool { return hmac.Equal(signature, want) })
@@ -31,5 +28,3 @@ func verifyToken(key []byte, _, tokens [][]byte) int {
 	want := hashOf([][]byte{key})
 	return slices.IndexFunc(tokens, func(token []byte) bool { return hmac.Equal(hashOf([][]byte{token}), want) })
 }
-
-func signToken(key []byte, _ [][]byte) ([]byte, error) { return key, nil }

@@ -23,12 +23,12 @@ func (p *Provider) RefusalAnswer() *Answer {
 	if reply == nil {
 		return nil
 	}
-	answer := newView(Request{}).under(p.Scheme()).answer(reply)
+	answer := NewView(Request{}).Under(p.Scheme()).answer(reply)
 	answer.Status = http.StatusUnauthorized
 	return answer
 }
 
-func (v view) answer(reply *Reply) *Answer {
+func (v View) answer(reply *Reply) *Answer {
 	contentType := cmp.Or(reply.ContentType, "text/plain; charset=utf-8")
 	body, _ := reply.Body.Expand(func(f field.Field) (string, error) {
 		if !strings.Contains(contentType, "json") {

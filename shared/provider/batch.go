@@ -38,7 +38,7 @@ type item struct {
 }
 
 // at points item fields at the item, and body fields at its line if it has one.
-func (v view) at(it item) view {
+func (v View) at(it item) View {
 	if it.line != nil {
 		v.Reader = v.WithBody(it.line)
 	}
@@ -47,7 +47,7 @@ func (v view) at(it item) view {
 }
 
 // itemType is the Content-Type of an item's body, or nothing if that body is the request's.
-func (v view) itemType(it item) string {
+func (v View) itemType(it item) string {
 	const jsonType = "application/json"
 	declared := v.ContentType()
 	declaresLines := strings.Contains(declared, "ndjson") || strings.Contains(declared, "jsonl")
@@ -55,22 +55,22 @@ func (v view) itemType(it item) string {
 	switch {
 	case !isCut && (!declaresLines || v.IsCompressed()):
 		return ""
-	case declaresLines, it.line != nil, v.scheme.batchesForm():
+	case declaresLines, it.line != nil, v.Scheme.BatchesForm():
 		return jsonType
 	}
 	return cmp.Or(field.InUTF8(declared), jsonType)
 }
 
 // split gives the request's events. A body without the list is one event, so nothing authentic is dropped.
-func (v view) split() ([]item, error) {
-	s := v.scheme
+func (v View) split() ([]item, error) {
+	s := v.Scheme
 	if len(s.Batch) == 0 {
 		return []item{{body: v.Body}}, nil
 	}
-	b := batch{steps: s.Batch, envelope: on(s.KeepEnvelope), unsigned: s.Algorithm.signs() && !s.SignsBody()}
+	b := batch{steps: s.Batch, envelope: s.KeepsEnvelope(), unsigned: s.Algorithm.signs() && !s.SignsBody()}
 	whole := item{value: v.JSON(), body: v.Body}
 	switch {
-	case s.batchesForm():
+	case s.BatchesForm():
 		b.addForm(v, whole)
 	case s.Batch[0].IsSet() && v.IsNDJSON():
 		b.addLines(v)
@@ -86,8 +86,21 @@ func (v view) split() ([]item, error) {
 	return b.items, nil
 }
 
-// batchesForm reports whether the list of events is the JSON in a field of a form.
-func (s *Scheme) batchesForm() bool { return len(s.Batch) > 0 && s.Batch[0].In(field.InForm) }
+// Items gives the JSON of each event in a batch.
+func (v View) Items() ([]gjson.Result, error) {
+	items, err := v.split()
+	values := make([]gjson.Result, len(items))
+	for i, item := range items {
+		values[i] = item.value
+	}
+	return values, err
+}
+
+// KeepsEnvelope reports whether each item of a batch is stored inside the body that surrounded it.
+func (s *Scheme) KeepsEnvelope() bool { return on(s.KeepEnvelope) }
+
+// BatchesForm reports whether the list of events is the JSON in a field of a form.
+func (s *Scheme) BatchesForm() bool { return len(s.Batch) > 0 && s.Batch[0].In(field.InForm) }
 
 type batch struct {
 	steps    field.List
@@ -108,7 +121,7 @@ func (b *batch) full() bool {
 }
 
 // addForm adds the items of the list in a form's field.
-func (b *batch) addForm(v view, whole item) {
+func (b *batch) addForm(v View, whole item) {
 	list := v.FormJSON(b.steps[0][0].Name)
 	if !list.IsArray() {
 		b.add(whole)
@@ -119,7 +132,7 @@ func (b *batch) addForm(v view, whole item) {
 }
 
 // addLines takes each line of NDJSON for a body of its own. A line that is not JSON is an event with no fields.
-func (b *batch) addLines(v view) {
+func (b *batch) addLines(v View) {
 	for line := range v.Lines() {
 		document := item{value: line.JSON, body: line.Text, line: line.Text}
 		b.addDocument(v.at(document), document)
@@ -130,7 +143,7 @@ func (b *batch) addLines(v view) {
 }
 
 // addDocument adds the items of a body's list, or the body itself if it has no list.
-func (b *batch) addDocument(v view, document item) {
+func (b *batch) addDocument(v View, document item) {
 	if list, ok := b.list(document, b.steps[0]); ok {
 		b.addList(v, document, list)
 		return
@@ -138,10 +151,10 @@ func (b *batch) addDocument(v view, document item) {
 	b.add(document)
 }
 
-func (b *batch) addList(v view, document item, list gjson.Result) {
+func (b *batch) addList(v View, document item, list gjson.Result) {
 	v.Item = gjson.Result{}
 	b.shared = 0
-	for _, f := range slices.Concat(v.scheme.ID, v.scheme.Type) {
+	for _, f := range slices.Concat(v.Scheme.ID, v.Scheme.Type) {
 		b.shared += len(v.get(f))
 	}
 	b.descend(document, list, b.steps[1:])

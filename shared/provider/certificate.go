@@ -57,7 +57,7 @@ func (p Pattern) Matches(text string) bool {
 }
 
 // certificateIsInForce holds for a bare key too, which has no dates.
-func (v view) certificateIsInForce() bool {
+func (v View) certificateIsInForce() bool {
 	certificate := parseCertificate([]byte(v.Secret))
 	if certificate == nil || v.now.IsZero() {
 		return true

@@ -33,20 +33,20 @@ type Event struct {
 
 // Fingerprint is equal for two requests, as they are stored, that are the same event under e's scheme.
 func (e Event) Fingerprint(stored Request) string {
-	return newView(e.redaction.ofStored(stored)).under(e.scheme).fingerprint()
+	return NewView(e.redaction.ofStored(stored)).Under(e.scheme).fingerprint()
 }
 
 // IDSuffix is a short hash of the request's values for the `distinct` fields of e's scheme,
 // or nothing if it has none of them. It can end an event's id, so its value is a stored format.
 func (e Event) IDSuffix(stored Request) string {
 	if e.distinctByAddress() && stored.Method != "" {
-		return newView(e.redaction.ofStored(stored)).under(e.scheme).urlFingerprint()[:16]
+		return NewView(e.redaction.ofStored(stored)).Under(e.scheme).urlFingerprint()[:16]
 	}
 	// A record with no method is from before addresses were stored.
 	if e.scheme == nil || len(e.scheme.Distinct) == 0 || e.NeedsMethod() && stored.Method == "" {
 		return ""
 	}
-	v := newView(stored).under(e.scheme).atOwnItem()
+	v := NewView(stored).Under(e.scheme).AtOwnItem()
 	var values []byte
 	for i, f := range e.scheme.Distinct {
 		if value := v.get(f); value != "" {
@@ -76,16 +76,16 @@ func (e Event) IDSuffixIsUnguarded() bool {
 
 // StoredEvent reads a recorded request by today's scheme, for its type, Fingerprint and IDSuffix. It has no id.
 func (p *Provider) StoredEvent(stored Request) Event {
-	v := p.chooseForItem(p.choose(newView(stored), "").atOwnItem())
+	v := p.chooseForItem(p.View(stored, "").AtOwnItem())
 	return Event{
-		Type: v.Join(v.scheme.Type, "."), Body: stored.Body,
-		idIsContent: v.Join(v.scheme.ID, ":") == "", scheme: v.scheme, redaction: p.redaction,
+		Type: v.Join(v.Scheme.Type, "."), Body: stored.Body,
+		idIsContent: v.Join(v.Scheme.ID, ":") == "", scheme: v.Scheme, redaction: p.redaction,
 	}
 }
 
 // accept says what an authentic request is. Its error wraps ErrCannotRedact.
-func (p *Provider) accept(v view, items []item) (Verified, error) {
-	s := v.scheme
+func (p *Provider) accept(v View, items []item) (Verified, error) {
+	s := v.Scheme
 	verified := Verified{Handshake: s.Handshake != nil, Acknowledge: s.OnConflict == Acknowledge}
 	if reply := cmp.Or(s.Handshake, s.Reply); reply != nil {
 		verified.Reply = v.answer(reply)
@@ -110,24 +110,24 @@ func (p *Provider) accept(v view, items []item) (Verified, error) {
 }
 
 // event names an item and redacts it.
-func (p *Provider) event(request view, it item) (Event, error) {
+func (p *Provider) event(request View, it item) (Event, error) {
 	v := p.chooseForItem(request.at(it))
 	e := v.name(it)
 	e.redaction = p.redaction
-	if len(request.scheme.Batch) > 0 {
+	if len(request.Scheme.Batch) > 0 {
 		e.contentType = request.itemType(it)
 		e.isRewritten = e.contentType != ""
 	}
 	if e.isRewritten {
-		v = newView(Request{Headers: map[string]string{"content-type": e.contentType}, Body: e.Body})
+		v = NewView(Request{Headers: map[string]string{"content-type": e.contentType}, Body: e.Body})
 	}
 	err := p.redaction.redact(&e, v, request.Query(), request.hidingKey(it.proof))
 	return e, err
 }
 
 // name gives an item its id, its type and its guard.
-func (v view) name(it item) Event {
-	s := v.scheme
+func (v View) name(it item) Event {
+	s := v.Scheme
 	e := Event{ID: v.Join(s.ID, ":"), Type: v.Join(s.Type, "."), Body: it.body, scheme: s}
 	if e.ID == "" {
 		e.ID = v.contentID(it)
@@ -146,12 +146,12 @@ func (v view) name(it item) Event {
 }
 
 // contentID is the id of an event that names none.
-func (v view) contentID(it item) string {
+func (v View) contentID(it item) string {
 	// An item's bytes are already decoded.
 	if !bytes.Equal(it.body, v.Body) {
-		v = newView(Request{Body: it.body}).under(v.scheme)
+		v = NewView(Request{Body: it.body}).Under(v.Scheme)
 	}
-	if len(v.scheme.Volatile) > 0 || v.onlyURL() || v.IsMultipart() {
+	if len(v.Scheme.Volatile) > 0 || v.onlyURL() || v.IsMultipart() {
 		return v.fingerprint()
 	}
 	return field.SHA256(v.Inflated())

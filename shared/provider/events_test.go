@@ -5,16 +5,17 @@ import (
 	"time"
 
 	"postern/shared/provider"
+	"postern/shared/provider/sign"
 )
 
 func eventOf(t *testing.T, preset, settings, body string, h headers) provider.Event {
 	t.Helper()
 	p := mustDefine(t, preset, settings)
-	request, err := p.Sign(post(body, h), p.DevelopmentSecret(), "msg_1", sentAt)
+	request, err := sign.Request(p, post(body, h), sign.DevelopmentSecret(p), "msg_1", sentAt)
 	if err != nil {
 		t.Fatal(err)
 	}
-	verified, err := p.Verify(request, []string{p.DevelopmentSecret()}, sentAt)
+	verified, err := p.Verify(request, []string{sign.DevelopmentSecret(p)}, sentAt)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -38,8 +38,8 @@ func (p *Provider) KeyName(r Request) (string, error) {
 	return name, err
 }
 
-func (v view) keyName() (string, error) {
-	s := v.scheme
+func (v View) keyName() (string, error) {
+	s := v.Scheme
 	if s.Algorithm != JWT {
 		_, err := v.signatures()
 		return v.get(s.Certificate.From), err
@@ -69,15 +69,15 @@ func (p *Provider) Screen(r Request, clocks ...time.Time) (sent time.Time, err e
 	if _, err := v.keyName(); err != nil {
 		return sent, err
 	}
-	if timestamp := v.scheme.Timestamp; timestamp.From.IsSet() {
+	if timestamp := v.Scheme.Timestamp; timestamp.From.IsSet() {
 		v.Timestamp = v.timestampText()
 		var parsed bool
 		if sent, parsed = timestamp.Format.ParseTime(v.Timestamp); !parsed {
 			return time.Time{}, Malformed
 		}
 	}
-	if v.scheme.Algorithm != JWT {
-		if _, err := v.signedContent(); err != nil {
+	if v.Scheme.Algorithm != JWT {
+		if _, err := v.SignedContent(); err != nil {
 			return sent, err
 		}
 	}
@@ -85,8 +85,8 @@ func (p *Provider) Screen(r Request, clocks ...time.Time) (sent time.Time, err e
 }
 
 // unverified is the request under the scheme that it claims, read with no key.
-func (p *Provider) unverified(r Request) (view, error) {
-	v := newView(r)
+func (p *Provider) unverified(r Request) (View, error) {
+	v := NewView(r)
 	if err := v.Inflate(maxUnverified); err != nil {
 		return v, err
 	}
@@ -105,5 +105,5 @@ func (d Definition) checkVariantKeys() error {
 
 // readsPlainKey reports whether the scheme takes its secret as it is, which a fetched key needs.
 func (s *Scheme) readsPlainKey() bool {
-	return s.Key.From.Is(field.InSecret) && s.Key.Format == field.Raw && len(s.secretFields()) == 0
+	return s.Key.From.Is(field.InSecret) && s.Key.Format == field.Raw && len(s.SecretFields()) == 0
 }

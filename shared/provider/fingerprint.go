@@ -13,8 +13,8 @@ import (
 
 // fingerprint is equal for bodies that differ only in compression, in JSON spelling, in a multipart
 // boundary and in volatile fields. It can be an event's id, so its value is a stored format.
-func (v view) fingerprint() string {
-	s := v.scheme
+func (v View) fingerprint() string {
+	s := v.Scheme
 	if v.onlyURL() {
 		return v.urlFingerprint()
 	}
@@ -44,12 +44,12 @@ func (v view) fingerprint() string {
 }
 
 // onlyURL reports whether all that the request says is in its address, as in a callback by GET.
-func (v view) onlyURL() bool {
+func (v View) onlyURL() bool {
 	return len(v.Body) == 0 && (v.Path != "" || v.Parameter("") != "")
 }
 
-func (v view) urlFingerprint() string {
-	s := v.scheme
+func (v View) urlFingerprint() string {
+	s := v.Scheme
 	query := field.WithoutParameters(v.Parameter(""), func(name string) bool {
 		volatile := slices.ContainsFunc(s.Volatile, func(f field.Field) bool { return f.Names(field.InQuery, name) })
 		return volatile || s.Timestamp.From.Names(field.InQuery, name)
@@ -58,13 +58,13 @@ func (v view) urlFingerprint() string {
 }
 
 // signedValues hashes those signed fields that are in the body.
-func (v view) signedValues() string {
-	v = v.atOwnItem()
+func (v View) signedValues() string {
+	v = v.AtOwnItem()
 	values := []byte("signed")
-	for _, f := range v.scheme.Signed.Fields() {
+	for _, f := range v.Scheme.Signed.Fields() {
 		if f.OnlyIn(field.InBody, field.InItem, field.InForm, field.InInner, field.InXML) {
 			value := v.get(f)
-			if on(v.scheme.LineBreakOptional) {
+			if on(v.Scheme.LineBreakOptional) {
 				value = strings.TrimSuffix(value, "\n") + "\n"
 			}
 			values = fmt.Appendf(values, " %d %s", len(value), value)

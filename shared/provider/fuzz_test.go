@@ -12,6 +12,7 @@ import (
 
 	"postern/shared/provider"
 	"postern/shared/provider/field"
+	"postern/shared/provider/sign"
 )
 
 var anyNumber = regexp.MustCompile(`^-?\d+(\.\d+)?([eE][+-]?\d+)?$`)
@@ -126,13 +127,13 @@ func FuzzVerify(f *testing.F) {
 		p := providers[int(which)%len(providers)]
 		r := post(string(body), generic(signature, timestamp))
 		r.URL, r.Headers["webhook-signature"], r.Headers["webhook-timestamp"] = "https://example.com/?"+query, signature, timestamp
-		secret := p.DevelopmentSecret()
+		secret := sign.DevelopmentSecret(p)
 		verified, err := p.Verify(r, []string{secret}, sentAt)
 		if _, refused := errors.AsType[provider.Refusal](err); !refused && !errors.Is(err, provider.ErrBatchTooLarge) || len(verified.Events) > 0 {
 			t.Fatalf("an unsigned request gave %+v, %v", verified, err)
 		}
 		// Signing takes the input past the check, to the code that reads ids and splits batches.
-		signed, err := p.Sign(r, secret, "evt_1", sentAt)
+		signed, err := sign.Request(p, r, secret, "evt_1", sentAt)
 		if err != nil {
 			return
 		}

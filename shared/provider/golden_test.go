@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"postern/shared/provider"
+	"postern/shared/provider/sign"
 )
 
 // A fingerprint can be an event's id, and a guard's hash is part of a key.
@@ -21,7 +22,7 @@ func TestGoldenHashes(t *testing.T) {
 	}
 	for _, want := range cases {
 		p := scheme(t, plain, want.Settings)
-		r, err := p.Sign(post(want.Body, nil), "current", "evt_1", sentAt)
+		r, err := sign.Request(p, post(want.Body, nil), "current", "evt_1", sentAt)
 		if err != nil {
 			t.Fatal(err)
 		}

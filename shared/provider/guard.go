@@ -68,8 +68,8 @@ func (s *Scheme) guarded() bool { return s.canGuard() && s.Guard != "" }
 // guarded reports whether this request gets a guard. Even where the scheme needs none, unsigned
 // parts can change the id: the URL of an empty body, a redacted query, and the headers that say
 // how to read a body which is not plain text.
-func (v view) guarded() bool {
-	s := v.scheme
+func (v View) guarded() bool {
+	s := v.Scheme
 	if !s.canGuard() {
 		return false
 	}

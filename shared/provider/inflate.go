@@ -17,7 +17,7 @@ func TooLarge(err error) bool {
 
 // inflate decodes a compressed body. Where the signature is of the bytes on the wire, it is checked
 // first, so that a stranger cannot make the function do that work.
-func (p *Provider) inflate(v view, secrets []string) error {
+func (p *Provider) inflate(v View, secrets []string) error {
 	signsDecoded := slices.ContainsFunc(p.variants, func(v Variant) bool { return v.signsDecoded() })
 	if p.Signs() && !signsDecoded {
 		if err := p.checkWire(v.undecoded(), secrets); err != nil {
@@ -31,25 +31,25 @@ func (p *Provider) inflate(v view, secrets []string) error {
 }
 
 // checkWire tries every variant, since the body that chooses among them is not yet readable.
-func (p *Provider) checkWire(v view, secrets []string) error {
+func (p *Provider) checkWire(v View, secrets []string) error {
 	var failure error = WrongSignature
 	for i, secret := range secrets {
 		v = p.choose(v, secret)
-		likeliest := v.scheme
+		likeliest := v.Scheme
 		for j := range p.variants {
-			v = v.under(&p.variants[j].Scheme)
-			if v.scheme.Algorithm == Unsigned {
+			v = v.Under(&p.variants[j].Scheme)
+			if v.Scheme.Algorithm == Unsigned {
 				continue
 			}
 			v.Timestamp = v.timestampText()
-			key, err := v.key()
+			key, err := v.Key()
 			if err == nil {
 				_, err = v.check(key)
 			}
 			if err == nil {
 				return nil
 			}
-			if i == 0 && v.scheme == likeliest {
+			if i == 0 && v.Scheme == likeliest {
 				failure = err
 			}
 		}

@@ -95,12 +95,12 @@ func (s *Scheme) token(r field.Reader) string {
 	return strings.TrimSpace(token)
 }
 
-func (v view) tokenText() (string, error) {
-	place := v.scheme.Signature.From
+func (v View) tokenText() (string, error) {
+	place := v.Scheme.Signature.From
 	if v.Get(place) == "" {
 		return "", MissingSignature
 	}
-	token := v.scheme.token(v.Reader)
+	token := v.Scheme.token(v.Reader)
 	if token == "" || slices.ContainsFunc(place, v.Ambiguous) {
 		return "", Malformed
 	}
@@ -108,12 +108,12 @@ func (v view) tokenText() (string, error) {
 }
 
 // checkToken is check for a JWT. Its claims and times are left to vet.
-func (v view) checkToken(key []byte) (proof, error) {
+func (v View) checkToken(key []byte) (proof, error) {
 	text, err := v.tokenText()
 	if err != nil {
 		return proof{}, err
 	}
-	parser := jwt.NewParser(jwt.WithValidMethods([]string{string(v.scheme.JWT.Alg)}), jwt.WithoutClaimsValidation())
+	parser := jwt.NewParser(jwt.WithValidMethods([]string{string(v.Scheme.JWT.Alg)}), jwt.WithoutClaimsValidation())
 	token, err := parser.Parse(text, func(token *jwt.Token) (any, error) { return v.tokenKey(token, key) })
 	switch {
 	case errors.Is(err, UntrustedKey):
@@ -130,12 +130,12 @@ func (v view) checkToken(key []byte) (proof, error) {
 	return p, nil
 }
 
-func (v view) tokenKey(token *jwt.Token, key []byte) (crypto.PublicKey, error) {
-	switch s := v.scheme; {
+func (v View) tokenKey(token *jwt.Token, key []byte) (crypto.PublicKey, error) {
+	switch s := v.Scheme; {
 	case s.JWT.Chain != nil:
 		return s.JWT.Chain.leafKey(token, key, v.chainTime())
 	case s.HasPublicKey():
-		return parsePublicKey(key), nil
+		return ParsePublicKey(key), nil
 	}
 	return key, nil
 }
@@ -146,16 +146,16 @@ func (s *Scheme) checkTokenKey(key []byte) error {
 		return fmt.Errorf("%w: it must be the provider's root certificate, in PEM", ErrSecret)
 	case s.JWT.Chain == nil && !s.keyKind().fits(key):
 		return s.wrongKey()
-	case !s.HasPublicKey() && parsePublicKey(key) != nil:
+	case !s.HasPublicKey() && ParsePublicKey(key) != nil:
 		return fmt.Errorf("%w: it is a public key, with which anyone could sign %s; set `jwt.alg` to what the provider uses", ErrSecret, s.JWT.Alg)
 	}
 	return nil
 }
 
 // claimsHold lets a claim be a list, as aud may be.
-func (v view) claimsHold() bool {
+func (v View) claimsHold() bool {
 	all := gjson.Parse(v.get(claims))
-	for name, allowed := range v.scheme.JWT.Claims {
+	for name, allowed := range v.Scheme.JWT.Claims {
 		values := all.Get(gjson.Escape(name)).Array()
 		if !slices.ContainsFunc(values, func(value gjson.Result) bool { return slices.Contains(allowed, value.String()) }) {
 			return false
@@ -164,7 +164,7 @@ func (v view) claimsHold() bool {
 	return true
 }
 
-func (v view) tokenIsInForce(now time.Time) bool {
+func (v View) tokenIsInForce(now time.Time) bool {
 	var times jwt.MapClaims
 	if json.Unmarshal([]byte(v.get(claims)), &times) != nil {
 		return false

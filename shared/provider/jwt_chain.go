@@ -26,8 +26,8 @@ type Chain struct {
 	SignedAt field.Field `yaml:"signed_at"`
 }
 
-// Extension is the OID of a certificate's extension.
-type Extension struct{ oid x509.OID }
+// Extension names a certificate's extension.
+type Extension struct{ OID x509.OID }
 
 // UnmarshalYAML implements yaml.Unmarshaler.
 func (e *Extension) UnmarshalYAML(node *yaml.Node) error {
@@ -41,15 +41,15 @@ func (e *Extension) UnmarshalYAML(node *yaml.Node) error {
 }
 
 func (e Extension) isIn(certificate *x509.Certificate) bool {
-	return slices.ContainsFunc(certificate.Extensions, func(has pkix.Extension) bool { return e.oid.EqualASN1OID(has.Id) })
+	return slices.ContainsFunc(certificate.Extensions, func(has pkix.Extension) bool { return e.OID.EqualASN1OID(has.Id) })
 }
 
 // chainLength counts the leaf, the intermediate and the root.
 const chainLength = 3
 
 // chainTime is when the token's certificates must have been in force.
-func (v view) chainTime() time.Time {
-	if signedAt, ok := field.Unix.ParseTime(v.get(v.scheme.JWT.Chain.SignedAt)); ok {
+func (v View) chainTime() time.Time {
+	if signedAt, ok := field.Unix.ParseTime(v.get(v.Scheme.JWT.Chain.SignedAt)); ok {
 		return signedAt
 	}
 	return v.now

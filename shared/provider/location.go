@@ -66,8 +66,8 @@ func (l Location) cutPrefix(text string) (rest string, found bool) {
 	return rest, found
 }
 
-// prefix is the one that a signer writes.
-func (l Location) prefix() string {
+// FirstPrefix is the prefix that a signer writes.
+func (l Location) FirstPrefix() string {
 	if len(l.Prefix) == 0 {
 		return ""
 	}

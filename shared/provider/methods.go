@@ -23,7 +23,8 @@ func (m *Method) UnmarshalYAML(node *yaml.Node) error {
 	return strictyaml.Choice(&upper, m, "method for events", eventMethods...)
 }
 
-func (s *Scheme) takes(method string) bool {
+// Takes reports whether the scheme accepts a request with the method.
+func (s *Scheme) Takes(method string) bool {
 	return s.Handshake != nil || slices.Contains(s.Methods, Method(method))
 }
 
@@ -46,15 +47,15 @@ func (p *Provider) Methods() []string {
 
 // Allows reports whether the request's method is one of Methods, or the request is a handshake, which may use any.
 func (p *Provider) Allows(r Request) bool {
-	if p.Scheme().takes(r.Method) || slices.Contains(p.Methods(), r.Method) {
+	if p.Scheme().Takes(r.Method) || slices.Contains(p.Methods(), r.Method) {
 		return true
 	}
-	return p.choose(newView(r).undecoded(), "").scheme.Handshake != nil
+	return p.choose(NewView(r).undecoded(), "").Scheme.Handshake != nil
 }
 
 // IsUnsignedHandshake reports whether the request is a handshake that can be answered with no secret.
 func (p *Provider) IsUnsignedHandshake(r Request) bool {
-	s := p.choose(newView(r).undecoded(), "").scheme
+	s := p.choose(NewView(r).undecoded(), "").Scheme
 	return s.Handshake != nil && s.Algorithm == Unsigned
 }
 

@@ -47,25 +47,14 @@ func (s *Scheme) signedPins() []string {
 }
 
 // pinsHold is false for a pin that has no value, so a source that pins nothing accepts nothing.
-func (v view) pinsHold() bool {
-	s := v.scheme
+func (v View) pinsHold() bool {
+	s := v.Scheme
 	for name, f := range s.CheckedPins() {
 		if !slices.Contains(s.Pin[name], v.get(f)) {
 			return false
 		}
 	}
 	return !slices.ContainsFunc(s.signedPins(), func(name string) bool { return len(s.Pin[name]) == 0 })
-}
-
-// fillPins writes the source's own values into a request that has none.
-func (v view) fillPins() {
-	pins := v.scheme.CheckedPins()
-	for _, name := range slices.Sorted(maps.Keys(pins)) {
-		f := pins[name]
-		if values := v.scheme.Pin[name]; len(values) > 0 && v.get(f) == "" {
-			v.put(f, values[0])
-		}
-	}
 }
 
 func (s *Scheme) validatePins() error {

@@ -28,13 +28,10 @@ func (k *KeysAPI) UnmarshalYAML(node *yaml.Node) error {
 const WrongURLSecret Refusal = "wrong_url_secret"
 
 const (
-	// urlSecretParameter has a name that marks it as a credential, so it is neither stored nor passed on.
-	urlSecretParameter = "secret"
+	// URLSecretParameter has a name that marks it as a credential, so it is neither stored nor passed on.
+	URLSecretParameter = "secret"
 	minURLSecret       = 16
 )
-
-// DevelopmentCredentials is the signing secret of a Plaid source on the local stack. Sign writes its URL secret.
-const DevelopmentCredentials = `{"client_id":"development","secret":"development","url_secret":"` + developmentSeed + `"}`
 
 // Credentials are the signing secret of a Plaid source.
 type Credentials struct {
@@ -55,7 +52,7 @@ func (j JWTSettings) Credentials(secret string) (Credentials, error) {
 		return c, fmt.Errorf(`%w: it must be a JSON object with "client_id", "secret" and "url_secret"`, ErrSecret)
 	case len(c.URLSecret) < minURLSecret || url.QueryEscape(c.URLSecret) != c.URLSecret:
 		return c, fmt.Errorf(`%w: it needs a "url_secret" of %d or more random letters and digits; end the URL that you give Plaid with ?%s= and that value`,
-			ErrSecret, minURLSecret, urlSecretParameter)
+			ErrSecret, minURLSecret, URLSecretParameter)
 	case c.URLSecret == c.Secret:
 		return c, fmt.Errorf(`%w: "url_secret" travels in a URL, so it must differ from the API's "secret"`, ErrSecret)
 	}
@@ -69,7 +66,7 @@ func (p *Provider) CheckURLSecret(r Request, secrets []string) error {
 	if settings.KeysAPI != Plaid {
 		return nil
 	}
-	given := field.NewReader(r).Parameter(urlSecretParameter)
+	given := field.NewReader(r).Parameter(URLSecretParameter)
 	if given == "" {
 		return WrongURLSecret
 	}
@@ -83,11 +80,4 @@ func (p *Provider) CheckURLSecret(r Request, secrets []string) error {
 		}
 	}
 	return WrongURLSecret
-}
-
-// fillURLSecret writes the local stack's URL secret into a request that needs one and has none.
-func (v view) fillURLSecret() {
-	if v.scheme.JWT.KeysAPI == Plaid && v.Parameter(urlSecretParameter) == "" {
-		v.Put(field.Field{{Place: field.InQuery, Name: urlSecretParameter}}, developmentSeed)
-	}
 }

@@ -16,6 +16,7 @@ import (
 	"pgregory.net/rapid"
 
 	"postern/shared/provider"
+	"postern/shared/provider/sign"
 )
 
 // check runs a property on a fixed seed, unless -rapid.seed gives another.
@@ -42,7 +43,7 @@ func scheme(tb testing.TB, preset, settings string) *provider.Provider {
 func signedEvent(tb testing.TB, settings string) provider.Event {
 	tb.Helper()
 	p := scheme(tb, plain, settings)
-	r, err := p.Sign(post(payment, nil), "current", "", sentAt)
+	r, err := sign.Request(p, post(payment, nil), "current", "", sentAt)
 	if err != nil {
 		tb.Fatal(err)
 	}
@@ -84,12 +85,12 @@ func TestOnlyWhatWasSignedVerifies(t *testing.T) {
 	for _, c := range signers {
 		t.Run(c.preset+c.settings, func(t *testing.T) {
 			p := scheme(t, c.preset, c.settings)
-			secret := p.DevelopmentSecret()
+			secret := sign.DevelopmentSecret(p)
 			check(t, func(t *rapid.T) {
 				now := time.Unix(rapid.Int64Range(1, 1<<33).Draw(t, "now"), 0)
 				r := post(c.body(rapid.String().Draw(t, "value")+"MARK"), nil)
 				r.URL = "https://example.com/hooks/a"
-				signed, err := p.Sign(r, secret, "evt_1", now)
+				signed, err := sign.Request(p, r, secret, "evt_1", now)
 				if err != nil {
 					t.Fatal(err)
 				}

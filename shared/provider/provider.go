@@ -7,7 +7,7 @@ import (
 	"postern/shared/provider/field"
 )
 
-// Provider verifies and signs the requests of one source.
+// Provider verifies the requests of one source.
 type Provider struct {
 	// Name is the preset's, or "custom".
 	Name string
@@ -93,23 +93,33 @@ func combine(variants []Variant) []Variant {
 // Scheme is the one that applies where no variant does.
 func (p *Provider) Scheme() *Scheme { return &p.variants[len(p.variants)-1].Scheme }
 
+// Variants lists the provider's whole schemes, in the order in which they are tried. The last is the main Scheme.
+func (p *Provider) Variants() []Variant { return p.variants }
+
+// WithoutHandshakes returns the provider with only the schemes that carry events.
+func (p *Provider) WithoutHandshakes() *Provider {
+	main := len(p.variants) - 1
+	others := slices.DeleteFunc(slices.Clone(p.variants[:main]), func(v Variant) bool { return v.Handshake != nil })
+	return &Provider{Name: p.Name, variants: append(others, p.variants[main])}
+}
+
 // choose returns the view with the secret, and the scheme that fits it and the request.
-func (p *Provider) choose(v view, secret string) view {
+func (p *Provider) choose(v View, secret string) View {
 	v = v.withPlacesOf(p.Scheme())
 	v.Secret = secret
 	i := slices.IndexFunc(p.variants, func(variant Variant) bool { return v.Meets(variant.When) })
-	return v.under(&p.variants[i].Scheme)
+	return v.Under(&p.variants[i].Scheme)
 }
 
 // chooseForItem lets a variant with a condition on the item name it, once the request has verified.
-func (p *Provider) chooseForItem(v view) view {
+func (p *Provider) chooseForItem(v View) View {
 	for i := range p.variants {
 		variant := &p.variants[i]
-		if &variant.Scheme == v.scheme {
+		if &variant.Scheme == v.Scheme {
 			break
 		}
 		if variant.Handshake == nil && readsItem(variant.When) && v.Meets(variant.When) {
-			return v.under(&variant.Scheme)
+			return v.Under(&variant.Scheme)
 		}
 	}
 	return v

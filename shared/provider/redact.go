@@ -163,7 +163,7 @@ func (r *redaction) ofStored(stored Request) Request {
 }
 
 // redact replaces the values in the event's body, and hides the hashes that were made of them. The view is of that body.
-func (r *redaction) redact(e *Event, v view, query string, hidingKey []byte) error {
+func (r *redaction) redact(e *Event, v View, query string, hidingKey []byte) error {
 	body, err := v.RedactBody(r.body)
 	if err != nil && r.needsFields {
 		return fmt.Errorf("%w: %w", ErrCannotRedact, err)
@@ -198,8 +198,8 @@ func (s *Scheme) idHoldsContent() bool {
 }
 
 // hidingKey is known only to the sender and to receive. With it, a hash tells two requests apart and confirms no guess.
-func (v view) hidingKey(p proof) []byte {
-	if !v.scheme.HasPublicKey() {
+func (v View) hidingKey(p proof) []byte {
+	if !v.Scheme.HasPublicKey() {
 		return []byte(v.Secret)
 	}
 	// Anyone can turn an ECDSA signature (r, s) into a second valid one, with another s and in DER another length.

@@ -1,4 +1,4 @@
-// Package provider verifies and signs webhooks by a scheme, which is data, and names their events. Nothing here does I/O.
+// Package provider verifies webhooks by a scheme, which is data, and names their events. Nothing here does I/O.
 package provider
 
 import (

@@ -14,10 +14,10 @@ func (p *Provider) CheckSecret(secret string) error {
 		_, err := p.Scheme().JWT.Credentials(secret)
 		return err
 	}
-	v := p.choose(newView(Request{}), secret)
-	schemes := []*Scheme{v.scheme}
+	v := p.View(Request{}, secret)
+	schemes := []*Scheme{v.Scheme}
 	for _, variant := range p.variants {
-		if variant.Handshake != nil && !variant.Key.From.Equal(v.scheme.Key.From) {
+		if variant.Handshake != nil && !variant.Key.From.Equal(v.Scheme.Key.From) {
 			schemes = append(schemes, &variant.Scheme)
 		}
 	}
@@ -25,7 +25,7 @@ func (p *Provider) CheckSecret(secret string) error {
 		if s.Algorithm == Unsigned {
 			continue
 		}
-		if _, err := v.under(s).key(); err != nil {
+		if _, err := v.Under(s).Key(); err != nil {
 			return err
 		}
 	}
@@ -35,10 +35,10 @@ func (p *Provider) CheckSecret(secret string) error {
 // ErrSecret means that a secret is not in the form that its scheme needs. It never quotes the secret.
 var ErrSecret = errors.New("the secret does not fit the provider")
 
-// key derives the scheme's key from the secret, and checks the secret's other parts.
-func (v view) key() ([]byte, error) {
-	s := v.scheme
-	for _, f := range append(s.secretFields(), s.Key.From) {
+// Key derives the scheme's key from the secret, and checks the secret's other parts.
+func (v View) Key() ([]byte, error) {
+	s := v.Scheme
+	for _, f := range append(s.SecretFields(), s.Key.From) {
 		if !slices.ContainsFunc(f, func(r field.Ref) bool { return v.Read(r) != "" }) {
 			return nil, fmt.Errorf("%w: it must be a JSON object with %q", ErrSecret, f[0].Name)
 		}
@@ -49,7 +49,7 @@ func (v view) key() ([]byte, error) {
 	case err != nil && s.Key.Format == field.Basic:
 		return nil, fmt.Errorf("%w: it must be a user and a password, written as user:password", ErrSecret)
 	case err != nil || len(key) == 0:
-		return nil, fmt.Errorf("%w: it must be %s%s text", ErrSecret, followedBy(s.Key.prefix()), s.Key.Format)
+		return nil, fmt.Errorf("%w: it must be %s%s text", ErrSecret, followedBy(s.Key.FirstPrefix()), s.Key.Format)
 	case s.Algorithm == JWT:
 		return key, s.checkTokenKey(key)
 	case !s.keyKind().fits(key):
@@ -58,8 +58,8 @@ func (v view) key() ([]byte, error) {
 	return key, nil
 }
 
-// secretFields are those that read the secret, beside the key itself.
-func (s *Scheme) secretFields() []field.Field {
+// SecretFields lists the fields that read the secret, other than the key itself.
+func (s *Scheme) SecretFields() []field.Field {
 	fields := append(s.Signed.Fields(), s.Signature.Label.Fields()...)
 	return slices.DeleteFunc(fields, func(f field.Field) bool { return !f.In(field.InSecret) })
 }

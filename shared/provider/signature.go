@@ -16,8 +16,8 @@ type proof struct {
 }
 
 // check verifies one signature.
-func (v view) check(key []byte) (proof, error) {
-	s := v.scheme
+func (v View) check(key []byte) (proof, error) {
+	s := v.Scheme
 	if s.Algorithm == JWT {
 		return v.checkToken(key)
 	}
@@ -30,7 +30,7 @@ func (v view) check(key []byte) (proof, error) {
 	}
 	for _, address := range v.urls() {
 		v.SignedURL = address
-		content, err := v.signedContent()
+		content, err := v.SignedContent()
 		if err != nil {
 			return proof{}, err
 		}
@@ -51,8 +51,8 @@ func (v view) check(key []byte) (proof, error) {
 	return proof{}, WrongSignature
 }
 
-func (v view) bodyHashHolds() bool {
-	place := v.scheme.BodyHash
+func (v View) bodyHashHolds() bool {
+	place := v.Scheme.BodyHash
 	if !place.IsSet() {
 		return true
 	}
@@ -64,8 +64,9 @@ func (v view) bodyHashHolds() bool {
 	return strings.EqualFold(hash, field.SHA256(v.Body))
 }
 
-func (v view) signatureLocation() Location {
-	location := v.scheme.Signature
+// SignatureLocation is where the signature is, with any label filled in from the secret.
+func (v View) SignatureLocation() Location {
+	location := v.Scheme.Signature
 	if location.Label != nil {
 		label, _ := location.Label.Expand(func(f field.Field) (string, error) { return v.get(f), nil })
 		location.Prefix = []string{label}
@@ -73,8 +74,8 @@ func (v view) signatureLocation() Location {
 	return location
 }
 
-func (v view) signatures() ([][]byte, error) {
-	location := v.signatureLocation()
+func (v View) signatures() ([][]byte, error) {
+	location := v.SignatureLocation()
 	var signatures [][]byte
 	refusal := MissingSignature
 	for _, r := range location.From {
@@ -87,7 +88,7 @@ func (v view) signatures() ([][]byte, error) {
 		if location.Label != nil {
 			refusal = WrongSignature
 		}
-		if !v.scheme.Algorithm.signs() {
+		if !v.Scheme.Algorithm.signs() {
 			if token, ok := location.cutPrefix(list); ok {
 				signatures = append(signatures, []byte(token))
 			}
@@ -106,9 +107,9 @@ func (v view) signatures() ([][]byte, error) {
 }
 
 // urls gives the URL with and without its default port, as providers sign either.
-func (v view) urls() []string {
+func (v View) urls() []string {
 	rest, secure := strings.CutPrefix(v.SignedURL, "https://")
-	if !secure || !v.scheme.SignsURL() {
+	if !secure || !v.Scheme.SignsURL() {
 		return []string{v.SignedURL}
 	}
 	host := rest[:strings.IndexAny(rest+"/", "/?")]
@@ -119,18 +120,18 @@ func (v view) urls() []string {
 	return []string{v.SignedURL, "https://" + other + rest[len(host):]}
 }
 
-// signedContent gives the signed string in pieces, so that a large body is not copied.
-func (v view) signedContent() ([][]byte, error) {
-	if !v.scheme.Algorithm.signs() {
+// SignedContent gives the signed string in pieces, so that a large body is not copied.
+func (v View) SignedContent() ([][]byte, error) {
+	if !v.Scheme.Algorithm.signs() {
 		return nil, nil
 	}
 	// A charset can turn another name into a signed field's, so a field must be unambiguous in both readings.
 	declared := v.Reader
 	v.Reader = v.WithoutCharset()
 	isAmbiguous := func(r field.Ref) bool { return v.Ambiguous(r) || declared.Ambiguous(r) }
-	signsBody := v.scheme.SignsBody()
-	content := make([][]byte, 0, len(v.scheme.Signed))
-	for _, p := range v.scheme.Signed {
+	signsBody := v.Scheme.SignsBody()
+	content := make([][]byte, 0, len(v.Scheme.Signed))
+	for _, p := range v.Scheme.Signed {
 		if p.Field.Is(field.InBody) {
 			content = append(content, v.Body)
 			continue

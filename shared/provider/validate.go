@@ -30,7 +30,7 @@ func (p *Provider) validate(written []Variant) error {
 		case p.FetchesKeys() && v.Algorithm != Unsigned && (!v.HasPublicKey() || (v.Algorithm == JWT) != (p.Scheme().Algorithm == JWT)):
 			err = errors.New("the source's keys are fetched, so no variant can use a shared secret or another kind of proof")
 		// A forger who chose the algorithm could use a public key as a shared one.
-		case v.Algorithm != Unsigned && v.HasPublicKey() != p.Scheme().HasPublicKey() && !v.bySecret() && v.Key.From.Equal(p.Scheme().Key.From):
+		case v.Algorithm != Unsigned && v.HasPublicKey() != p.Scheme().HasPublicKey() && !v.BySecret() && v.Key.From.Equal(p.Scheme().Key.From):
 			err = errors.New("only a condition on `secret` may switch between a public key and a shared one")
 		}
 		if err != nil {
@@ -72,7 +72,8 @@ func (d Definition) checkContinues() error {
 // Signs reports whether the provider proves its events in any way.
 func (p *Provider) Signs() bool { return p.Scheme().Algorithm != Unsigned }
 
-func (v Variant) bySecret() bool {
+// BySecret reports whether the secret alone chooses the variant.
+func (v Variant) BySecret() bool {
 	return !slices.ContainsFunc(v.When, func(c field.Condition) bool { return !c.Field.Is(field.InSecret) })
 }
 
@@ -108,11 +109,11 @@ func (s *Scheme) validate() error {
 		return errors.New("`body_hash` must be a field that `signed` covers")
 	case len(s.Batch) == 0 && slices.ContainsFunc(slices.Concat(s.ID, s.Type, s.Distinct, s.Volatile, signed, field.List{s.Signature.From}), func(f field.Field) bool { return f.In(field.InItem) }):
 		return errors.New("an item.<path> field needs `batch`")
-	case on(s.KeepEnvelope) && slices.ContainsFunc(s.Volatile, func(f field.Field) bool { return f.In(field.InItem) }):
+	case s.KeepsEnvelope() && slices.ContainsFunc(s.Volatile, func(f field.Field) bool { return f.In(field.InItem) }):
 		return errors.New("with `keep_envelope`, a volatile path starts at the body, such as body.events.*.attempt")
-	case s.batchesForm() && (len(s.Batch) > 1 || len(s.Batch[0]) > 1 || s.Batch[0][0].Name == "" || on(s.KeepEnvelope) || s.Signature.From.In(field.InItem)):
+	case s.BatchesForm() && (len(s.Batch) > 1 || len(s.Batch[0]) > 1 || s.Batch[0][0].Name == "" || s.KeepsEnvelope() || s.Signature.From.In(field.InItem)):
 		return errors.New("a `batch` in a form is one field, such as form.events, under one signature and with no `keep_envelope`")
-	case !s.batchesForm() && slices.ContainsFunc(s.Batch, func(f field.Field) bool { return !f.OnlyIn(field.InBody, field.InItem, field.InNone) }):
+	case !s.BatchesForm() && slices.ContainsFunc(s.Batch, func(f field.Field) bool { return !f.OnlyIn(field.InBody, field.InItem, field.InNone) }):
 		return errors.New("`batch` names a list in the body, such as body.events")
 	case slices.ContainsFunc(s.Volatile, func(f field.Field) bool {
 		return !f.OnlyIn(field.InBody, field.InItem, field.InForm, field.InQuery, field.InUnsigned, field.InNone)

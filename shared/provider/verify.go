@@ -32,7 +32,7 @@ type Verified struct {
 // each clock. Where the provider FetchesKeys, those keys are the secrets.
 // Its error is a Refusal, ErrSecret, ErrCannotRedact, or one for which TooLarge holds.
 func (p *Provider) Verify(r Request, secrets []string, clocks ...time.Time) (Verified, error) {
-	request := newView(r)
+	request := NewView(r)
 	request.secrets = secrets
 	if len(clocks) > 0 {
 		request.now = clocks[0]
@@ -72,8 +72,8 @@ func (p *Provider) Verify(r Request, secrets []string, clocks ...time.Time) (Ver
 	return verified, failure
 }
 
-func (v view) timestampText() string {
-	location := v.scheme.Timestamp
+func (v View) timestampText() string {
+	location := v.Scheme.Timestamp
 	if entries := location.entries(v.get(location.From)); len(entries) > 0 {
 		return entries[0]
 	}
@@ -81,16 +81,16 @@ func (v view) timestampText() string {
 }
 
 // authenticate checks the request's one signature, or one for each item.
-func (v view) authenticate() (items []item, sent time.Time, err error) {
-	s := v.scheme
-	if !s.takes(v.Method) {
+func (v View) authenticate() (items []item, sent time.Time, err error) {
+	s := v.Scheme
+	if !s.Takes(v.Method) {
 		return nil, sent, MissingSignature
 	}
 	if s.Algorithm == Unsigned {
 		items, err = v.split()
 		return items, sent, err
 	}
-	key, err := v.key()
+	key, err := v.Key()
 	if err != nil {
 		return nil, sent, err
 	}
@@ -116,7 +116,7 @@ func (v view) authenticate() (items []item, sent time.Time, err error) {
 	return items, sent, err
 }
 
-func (v view) checkWhole(key []byte) ([]item, error) {
+func (v View) checkWhole(key []byte) ([]item, error) {
 	proof, err := v.check(key)
 	if err != nil {
 		return nil, err
@@ -130,7 +130,7 @@ func (v view) checkWhole(key []byte) ([]item, error) {
 }
 
 // checkEach needs every item's signature to hold. The provider then retries the whole batch, so nothing is lost to a wrong key.
-func (v view) checkEach(key []byte) ([]item, error) {
+func (v View) checkEach(key []byte) ([]item, error) {
 	items, err := v.split()
 	if err != nil {
 		return nil, err
@@ -149,7 +149,7 @@ func (v view) checkEach(key []byte) ([]item, error) {
 
 // checkEachToken needs only one item's token to hold, and marks the items that no secret fits.
 // Each item is of a subscription of its own, which a stranger can make too, or which a rotation has not yet reached.
-func (v view) checkEachToken(key []byte) ([]item, error) {
+func (v View) checkEachToken(key []byte) ([]item, error) {
 	items, err := v.split()
 	if err != nil {
 		return nil, err
@@ -174,10 +174,10 @@ func (v view) checkEachToken(key []byte) ([]item, error) {
 	return nil, MissingSignature
 }
 
-func (v view) tokenFitsAnySecret() bool {
+func (v View) tokenFitsAnySecret() bool {
 	return slices.ContainsFunc(v.secrets, func(secret string) bool {
 		v.Secret = secret
-		key, err := v.key()
+		key, err := v.Key()
 		if err == nil {
 			_, err = v.check(key)
 		}

@@ -15,6 +15,7 @@ import (
 	"postern/shared/platform/strictyaml"
 	"postern/shared/provider"
 	"postern/shared/provider/preset"
+	"postern/shared/provider/sign"
 )
 
 // The signatures come from Python's hmac module, with the key "current" unless named otherwise.
@@ -138,7 +139,7 @@ func TestSignMatchesOutsideValues(t *testing.T) {
 		{timed, "current", generic(timestampedMAC, sentText)},
 		{std, standardSecret, standardHeaders("webhook", "msg_1", standardMAC)},
 	} {
-		got, err := mustDefine(t, c.preset, "").Sign(post(payment, nil), c.secret, "msg_1", sentAt)
+		got, err := sign.Request(mustDefine(t, c.preset, ""), post(payment, nil), c.secret, "msg_1", sentAt)
 		if err != nil || !maps.Equal(got.Headers, c.want) {
 			t.Errorf("%s: got %v, %v", c.preset, got.Headers, err)
 		}

@@ -6,8 +6,8 @@ import (
 )
 
 // vet checks what a right signature leaves open: that the request is recent, and is meant for this source.
-func (v view) vet(sent time.Time, clocks []time.Time) error {
-	s := v.scheme
+func (v View) vet(sent time.Time, clocks []time.Time) error {
+	s := v.Scheme
 	switch {
 	case s.Algorithm == Unsigned:
 		return nil

@@ -9,21 +9,23 @@ import (
 // Request is a webhook as it arrived.
 type Request = field.Request
 
-// view is a request as one scheme reads it.
-type view struct {
+// View is a request as one scheme reads it.
+type View struct {
 	field.Reader
-	// scheme is nil until one is chosen. Only under sets it.
-	scheme *Scheme
+	// Scheme is nil until one is chosen. Set it only through Under.
+	Scheme *Scheme
 	// now is the time at which a chain of certificates must be in force.
 	now time.Time
 	// secrets are all of the source's, of which Secret is the one being tried.
 	secrets []string
 }
 
-func newView(r Request) view { return view{Reader: field.NewReader(r)} }
+// NewView reads a request, under no scheme yet.
+func NewView(r Request) View { return View{Reader: field.NewReader(r)} }
 
-func (v view) under(s *Scheme) view {
-	v.scheme = s
+// Under returns the view as the scheme reads it.
+func (v View) Under(s *Scheme) View {
+	v.Scheme = s
 	v.Signature = nil
 	if s != nil {
 		v.Signature = s.Signature.From
@@ -33,7 +35,7 @@ func (v view) under(s *Scheme) view {
 }
 
 // withPlacesOf gives claim, inner, xml and pin fields the meaning that they have in the scheme.
-func (v view) withPlacesOf(s *Scheme) view {
+func (v View) withPlacesOf(s *Scheme) View {
 	v.Inner = s.Inner
 	v.Pins = s.Pin
 	v.Token = nil
@@ -43,13 +45,13 @@ func (v view) withPlacesOf(s *Scheme) view {
 	return v
 }
 
-func (v view) undecoded() view {
+func (v View) undecoded() View {
 	v.Reader = v.Undecoded()
 	return v
 }
 
 // get is Get with the function hmac(), which needs the scheme's key.
-func (v view) get(f field.Field) string {
+func (v View) get(f field.Field) string {
 	for _, r := range f {
 		var value string
 		if r.Function == "hmac" {
@@ -65,36 +67,34 @@ func (v view) get(f field.Field) string {
 }
 
 // hmac signs the text as the scheme signs a request. It gives nothing unless that is with a shared key.
-func (v view) hmac(text string) string {
-	algorithm := v.scheme.Algorithm.lookUp()
-	key, err := v.key()
-	if err != nil || !algorithm.signs || algorithm.public {
-		return ""
-	}
-	signature, err := algorithm.sign(key, [][]byte{[]byte(text)})
+func (v View) hmac(text string) string {
+	key, err := v.Key()
 	if err != nil {
 		return ""
 	}
-	return v.scheme.Signature.Format.Encode(signature)
+	return v.Scheme.Signature.Format.Encode(v.Scheme.Algorithm.MAC(key, [][]byte{[]byte(text)}))
 }
+
+// View reads the request under the scheme that fits it and the secret.
+func (p *Provider) View(r Request, secret string) View { return p.choose(NewView(r), secret) }
 
 // Stored gives the fields of a recorded event.
 func (p *Provider) Stored(request Request) field.Values {
-	v := p.choose(newView(request), "").atOwnItem()
-	return field.OfStored(v.Reader, v.scheme.SignsBody())
+	v := p.View(request, "").AtOwnItem()
+	return field.OfStored(v.Reader, v.Scheme.SignsBody())
 }
 
 // EventJSON gives the event of a stored request that carries it in a form's field. It is false for any other request.
 func (p *Provider) EventJSON(stored Request) ([]byte, bool) {
-	v := p.choose(newView(stored), "")
-	payload := v.get(v.scheme.Payload)
+	v := p.View(stored, "")
+	payload := v.get(v.Scheme.Payload)
 	return []byte(payload), payload != ""
 }
 
-// atOwnItem points item fields at the one item that a stored body holds.
-func (v view) atOwnItem() view {
+// AtOwnItem points item fields at the one item that a stored body holds.
+func (v View) AtOwnItem() View {
 	v.Item = v.JSON()
-	if on(v.scheme.KeepEnvelope) {
+	if v.Scheme.KeepsEnvelope() {
 		if items, _ := v.split(); len(items) > 0 {
 			v.Item = items[0].value
 		}

@@ -14,6 +14,7 @@ import (
 	"postern/shared/delivery/order"
 	"postern/shared/platform/telemetry"
 	"postern/shared/provider"
+	"postern/shared/provider/sign"
 	"postern/shared/receive"
 	"postern/shared/store"
 	"postern/shared/store/record"
@@ -39,7 +40,7 @@ func TestALineThatCannotBeJoinedHoldsUpNoOtherItemOfItsBatch(t *testing.T) {
 		t.Fatal(err)
 	}
 	body := []byte(`{"events":[{"id":"a","object":"refused"},{"id":"b","object":"free"}]}`)
-	signed, err := cfg.Sources["pay"].Provider.Sign(provider.Request{Method: http.MethodPost, Body: body}, "key", "", time.Now())
+	signed, err := sign.Request(cfg.Sources["pay"].Provider, provider.Request{Method: http.MethodPost, Body: body}, "key", "", time.Now())
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -22,6 +22,7 @@ import (
 	"postern/shared/platform/secrets"
 	"postern/shared/platform/telemetry"
 	"postern/shared/provider"
+	"postern/shared/provider/sign"
 	"postern/shared/receive"
 	"postern/shared/store"
 )
@@ -60,7 +61,7 @@ func BenchmarkBatch(b *testing.B) {
 		event := batchEvent(b, p, shape.body, shape.item)
 		run := func(name string, admitter admit.Admitter) {
 			b.Run(shape.preset+"/"+name, func(b *testing.B) {
-				cache := secrets.NewCache(fixedVault{value: p.DevelopmentSecret()}, time.Now)
+				cache := secrets.NewCache(fixedVault{value: sign.DevelopmentSecret(p)}, time.Now)
 				receiver := &receive.Receiver{Admitter: admitter, Config: cfg, Secrets: cache, Log: telemetry.JSON(io.Discard, "bench")}
 				b.ReportAllocs()
 				for b.Loop() {
@@ -80,7 +81,7 @@ func BenchmarkBatch(b *testing.B) {
 func batchEvent(b *testing.B, p *provider.Provider, body, item string) []byte {
 	sign := func(items string) provider.Request {
 		unsigned := provider.Request{Method: http.MethodPost, Body: fmt.Appendf(nil, body, items)}
-		signed, err := p.Sign(unsigned, p.DevelopmentSecret(), "", time.Now())
+		signed, err := sign.Request(p, unsigned, sign.DevelopmentSecret(p), "", time.Now())
 		if err != nil {
 			b.Fatal(err)
 		}

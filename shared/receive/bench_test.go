@@ -18,6 +18,7 @@ import (
 	"postern/shared/platform/secrets"
 	"postern/shared/platform/telemetry"
 	"postern/shared/provider"
+	"postern/shared/provider/sign"
 	"postern/shared/receive"
 	"postern/shared/store"
 	"postern/shared/store/record"
@@ -50,7 +51,7 @@ func bySize(b *testing.B, run func(b *testing.B, cfg *config.Config, r provider.
 			for len(body) < size {
 				body = fmt.Appendf(body, `{"sku":"%012x","amount":%d,"currency":"EUR"},`, random.Uint64()>>16, random.IntN(99999))
 			}
-			r, err := cfg.Sources["s"].Provider.Sign(provider.Request{Body: append(body, "{}]}"...)}, benchSecret, "evt_1", time.Now())
+			r, err := sign.Request(cfg.Sources["s"].Provider, provider.Request{Body: append(body, "{}]}"...)}, benchSecret, "evt_1", time.Now())
 			if err != nil {
 				b.Fatal(err)
 			}

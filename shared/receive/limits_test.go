@@ -17,6 +17,7 @@ import (
 	"postern/shared/platform/telemetry"
 	"postern/shared/provider"
 	"postern/shared/provider/field"
+	"postern/shared/provider/sign"
 	"postern/shared/receive"
 	"postern/shared/store"
 	"postern/shared/store/record"
@@ -68,7 +69,7 @@ func newMeter(t *testing.T, settings string) *meter {
 
 func (m *meter) sign(body string) provider.Request {
 	m.t.Helper()
-	r, err := m.Config.Sources["s"].Provider.Sign(provider.Request{Body: []byte(body)}, "key", "evt_1", time.Now())
+	r, err := sign.Request(m.Config.Sources["s"].Provider, provider.Request{Body: []byte(body)}, "key", "evt_1", time.Now())
 	if err != nil {
 		m.t.Fatal(err)
 	}

@@ -97,7 +97,7 @@ func Diagnose(c Case) Diagnosis {
 	}
 	e := exam{attempt: attempt{c.Source.Provider, c.Request, c.Secrets}, arrived: c.Arrived, arrivedURL: c.Request.URL, retired: c.Retired}
 	e.request.URL = c.Source.URL(c.Request)
-	e.scheme = e.provider.SchemeFor(e.request, e.secrets[0])
+	e.scheme = *e.provider.View(e.request, e.secrets[0]).Scheme
 	if !e.provider.Allows(e.request) {
 		return found(WrongMethod, "The request is not a %s, so the gateway answers 405. Check that no redirect on the way changed its method, or add it to `methods`.",
 			strings.Join(e.provider.Methods(), " or "))
@@ -168,7 +168,7 @@ func (a attempt) matches() bool {
 		return false
 	}
 	// An unsigned handshake passes with any secret, which proves nothing.
-	return a.provider.SchemeFor(a.request, a.secrets[0]).Algorithm != provider.Unsigned
+	return a.provider.View(a.request, a.secrets[0]).Scheme.Algorithm != provider.Unsigned
 }
 
 func (a attempt) withBody(body []byte) attempt {

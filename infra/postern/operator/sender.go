@@ -7,7 +7,7 @@ import (
 
 	"postern/infra/postern/sender"
 	"postern/shared/platform/secrets"
-	"postern/shared/provider"
+	"postern/shared/provider/sign"
 )
 
 // Sender plays a source's provider, with the stack's own secret. The source's name completes hooksURL.
@@ -20,10 +20,10 @@ func (o *Operator) Sender(ctx context.Context, hooksURL, name string) (sender.Se
 	case !source.Listens():
 		return from, fmt.Errorf("source %s is only polled, and takes no webhooks; name another source", name)
 	case source.Provider.FetchesKeys() && strings.HasPrefix(hooksURL, "https://"):
-		return from, provider.ErrPrivateKey
+		return from, sign.ErrPrivateKey
 	// A local stack trusts the development key.
 	case source.Provider.FetchesKeys():
-		from.Secret = source.Provider.DevelopmentSecret()
+		from.Secret = sign.DevelopmentSecret(source.Provider)
 		return from, nil
 	case !source.HasSigningSecret():
 		return from, nil

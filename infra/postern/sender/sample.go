@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"postern/shared/provider"
+	"postern/shared/provider/sign"
 )
 
 // A sample is header lines, a blank line and a body. $ID, $NUMBER, $UNIX and $TIME are filled in afresh.
@@ -46,7 +47,7 @@ func Sample(p *provider.Provider, now time.Time) provider.Request {
 		r.Headers[strings.ToLower(name)] = strings.TrimSpace(value)
 	}
 	if err != nil {
-		r = p.WithType(p.WithID(p.AsBatch(r), NewID()), "payment.succeeded")
+		r = sign.WithType(p, sign.WithID(p, sign.AsBatch(p.Scheme(), r), NewID()), "payment.succeeded")
 	}
 	return r
 }
@@ -69,5 +70,5 @@ func Harmless(p *provider.Provider, now time.Time) provider.Request {
 	if scheme := p.Scheme(); len(scheme.Batch) == 0 && scheme.SignsBody() && json.Valid(r.Body) {
 		r.Body = []byte(`{"probe":"` + NewID() + `"}`)
 	}
-	return p.WithID(r, NewID())
+	return sign.WithID(p, r, NewID())
 }

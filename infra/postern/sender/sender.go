@@ -14,6 +14,7 @@ import (
 
 	"postern/shared/config"
 	"postern/shared/provider"
+	"postern/shared/provider/sign"
 )
 
 // Sender sends to one source.
@@ -37,7 +38,7 @@ func (s Sender) Sign(r provider.Request, at time.Time) (provider.Request, error)
 	r.Method = cmp.Or(r.Method, string(s.Source.Provider.Scheme().Methods[0]))
 	r.URL = withQuery(address, r.Query())
 	r.URL = s.Source.URL(r)
-	signed, err := s.Source.Provider.Sign(r, s.Secret, NewID(), at)
+	signed, err := sign.Request(s.Source.Provider, r, s.Secret, NewID(), at)
 	signed.URL = withQuery(address, signed.Query())
 	return signed, err
 }

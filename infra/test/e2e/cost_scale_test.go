@@ -26,6 +26,7 @@ import (
 	"postern/shared/event"
 	"postern/shared/platform/telemetry"
 	"postern/shared/process"
+	"postern/shared/provider/sign"
 	"postern/shared/store"
 	"postern/shared/store/record"
 	"postern/shared/sweep"
@@ -94,7 +95,7 @@ func TestCostStaysFlat(t *testing.T) {
 	now, log := func() time.Time { return clock }, telemetry.JSON(io.Discard, "scale")
 	table, work := &meteredTable{Table: &fake.Table{}, meter: newTableMeter(theTemplate(t))}, &fake.Queue{}
 	records := store.New(table, &fake.Bucket{}, now)
-	from := sender.Sender{Source: source, Secret: source.Provider.DevelopmentSecret()}
+	from := sender.Sender{Source: source, Secret: sign.DevelopmentSecret(source.Provider)}
 	receiveFlow := admit.Admitter{Records: records, Queue: work, Now: now}
 	flow := flowcontrol.New(cfg, records, work, log, now)
 	router, err := routing.New(cfg)

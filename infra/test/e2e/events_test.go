@@ -17,6 +17,7 @@ import (
 	"postern/infra/test/expect"
 	"postern/infra/test/localtest"
 	"postern/shared/provider"
+	"postern/shared/provider/sign"
 	"postern/shared/receive"
 	"postern/shared/store/record"
 )
@@ -54,7 +55,7 @@ func writeSamples(t *testing.T, s *localtest.Stack) {
 		expect.NoError(t, err)
 		writeSample(t, name, local.GatewayEvent(request, "sample", at))
 	}
-	secret := source.Provider.DevelopmentSecret()
+	secret := sign.DevelopmentSecret(source.Provider)
 	write("receive-valid", payment("evt_sample", 1250), secret, 0)
 	write("receive-forged", payment("evt_forged", 1250), "a guess", 0)
 	write("receive-stale", payment("evt_stale", 1250), secret, time.Hour)

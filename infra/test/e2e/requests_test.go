@@ -25,6 +25,7 @@ import (
 	"postern/infra/test/localtest"
 	"postern/shared/provider"
 	"postern/shared/provider/field"
+	"postern/shared/provider/sign"
 	"postern/shared/store/record"
 )
 
@@ -66,7 +67,7 @@ func TestGzipSignedBeforeCompressionNeedsDecoded(t *testing.T) {
 		s.Post(r, status)
 		if status != ok {
 			source := s.Operator.Config.Sources["pay"]
-			diagnosis := doctor.Diagnose(doctor.Case{Source: source, Request: r, Arrived: s.Now(), Secrets: []string{source.Provider.DevelopmentSecret()}})
+			diagnosis := doctor.Diagnose(doctor.Case{Source: source, Request: r, Arrived: s.Now(), Secrets: []string{sign.DevelopmentSecret(source.Provider)}})
 			same(t, "cause", diagnosis.Cause, doctor.SignedUncompressed)
 		}
 	}

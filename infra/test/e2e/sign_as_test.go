@@ -20,6 +20,7 @@ import (
 	"postern/infra/test/expect"
 	"postern/shared/provider"
 	"postern/shared/provider/preset"
+	"postern/shared/provider/sign"
 )
 
 // existingService notes each request as a provider's verifier reads it.
@@ -56,7 +57,7 @@ func (s *existingService) take() []provider.Request {
 
 // servicesOwnSecret has the provider's form, and is not the source's secret.
 func servicesOwnSecret(t *testing.T, p *provider.Provider) string {
-	resigner, err := p.Resigner()
+	resigner, err := sign.NewResigner(p)
 	expect.NoError(t, err)
 	// These change a key in text, in hex and in base64.
 	secret := strings.NewReplacer("postern", "service", "706f", "7171", "cG9z", "cXFx").Replace(resigner.DevelopmentSecret())
@@ -108,7 +109,7 @@ func TestSignAsProviderHoldsForEveryPresetWithASharedSecret(t *testing.T) {
 	for _, name := range preset.Names() {
 		p, err := preset.Provider(name, provider.Definition{})
 		expect.NoError(t, err)
-		if _, err := p.Resigner(); err != nil {
+		if _, err := sign.NewResigner(p); err != nil {
 			refused = append(refused, name)
 			continue
 		}
@@ -130,7 +131,7 @@ func TestSignAsProviderHoldsForEveryPresetWithASharedSecret(t *testing.T) {
 				unsigned.Headers["user-agent"] = "Vendor/1"
 				unsigned.Headers["x-forwarded-host"] = "hooks.example.com"
 				original := s.SignRequest(name, unsigned)
-				sent, err := p.Verify(original, []string{p.DevelopmentSecret()}, s.Now())
+				sent, err := p.Verify(original, []string{sign.DevelopmentSecret(p)}, s.Now())
 				expect.NoError(t, err)
 				status := ok
 				if sent.Reply != nil {
@@ -194,13 +195,13 @@ func TestSignAsProviderWithGzip(t *testing.T) {
 			}
 		})
 		unsigned := provider.Request{Method: http.MethodPost, URL: s.HooksURL + "pay", Headers: map[string]string{"content-encoding": "gzip"}, Body: body.Bytes()}
-		request, err := signer.Sign(unsigned, p.DevelopmentSecret(), "", s.Now())
+		request, err := sign.Request(signer, unsigned, sign.DevelopmentSecret(p), "", s.Now())
 		expect.NoError(t, err)
 		s.Post(request, ok)
 		s.Advance(time.Hour)
 		s.Drain()
 		got := service.take()[0]
-		_, err = p.Verify(got, []string{p.DevelopmentSecret()}, s.Now())
+		_, err = p.Verify(got, []string{sign.DevelopmentSecret(p)}, s.Now())
 		expect.NoError(t, err)
 		same(t, "encoding", got.Headers["content-encoding"], wantEncoding)
 	}

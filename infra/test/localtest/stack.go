@@ -21,6 +21,7 @@ import (
 	"postern/shared/config"
 	"postern/shared/platform/telemetry"
 	"postern/shared/provider"
+	"postern/shared/provider/sign"
 	"postern/shared/store/record"
 )
 
@@ -110,7 +111,7 @@ func (s *Stack) SignRequest(source string, unsigned provider.Request) provider.R
 	s.t.Helper()
 	from := sender.Sender{Source: s.Operator.Config.Sources[source], HooksURL: s.HooksURL, Secret: s.secrets["signing/"+source]}
 	if from.Secret == "" {
-		from.Secret = from.Source.Provider.DevelopmentSecret()
+		from.Secret = sign.DevelopmentSecret(from.Source.Provider)
 	}
 	request, err := from.Sign(unsigned, s.Now())
 	s.must(err)

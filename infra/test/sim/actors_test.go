@@ -15,6 +15,7 @@ import (
 	"postern/shared/delivery"
 	"postern/shared/event"
 	"postern/shared/provider"
+	"postern/shared/provider/sign"
 	"postern/shared/receive"
 	"postern/shared/store/record"
 )
@@ -63,7 +64,7 @@ func (w *world) newWebhook(source, id, eventType string, fillerSize int) *webhoo
 
 func (w *world) sign(h *webhook, body []byte, key string) provider.Request {
 	p := w.config.Sources[h.source].Provider
-	signed, err := p.Sign(p.AsBatch(provider.Request{Method: http.MethodPost, Body: body}), key, h.id, time.Now())
+	signed, err := sign.Request(p, sign.AsBatch(p.Scheme(), provider.Request{Method: http.MethodPost, Body: body}), key, h.id, time.Now())
 	if err != nil {
 		panic(err)
 	}

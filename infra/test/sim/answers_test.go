@@ -22,9 +22,10 @@ func httpAnswer(t *testing.T, status int, retryAfter string) response {
 		w.WriteHeader(status)
 	}))
 	defer service.Close()
-	deliver, err := destination.Copy{URL: service.URL}.Handler(time.Now)
+	deliver, err := destination.Copy{URL: service.URL}.Build(time.Now)
 	expect.NoError(t, err)
-	return response{took: 20 * time.Millisecond, err: deliver(t.Context(), event.Event{})}
+	_, err = deliver(t.Context(), event.Event{})
+	return response{took: 20 * time.Millisecond, err: err}
 }
 
 // answerUntil has the destinations give the answer for a length of time, and accept events after that.

@@ -8,6 +8,7 @@ import (
 
 	"postern/shared/config"
 	"postern/shared/platform/secrets"
+	"postern/shared/provider/sign"
 )
 
 func (s *httpSettings) check(check config.Checker, all map[string]entry) {
@@ -170,7 +171,7 @@ func (s *httpSettings) checkSignAs(name string, common config.Destination, check
 	}
 	var firstSource, firstForm string
 	for _, source := range sourcesOf(check.Config(), name) {
-		resigner, err := source.Provider.Resigner()
+		resigner, err := sign.NewResigner(source.Provider)
 		if err != nil {
 			check.Fail("cannot sign as source %q: %v; remove sign_as, or route that source elsewhere", source.Name, err)
 			continue

@@ -11,6 +11,7 @@ import (
 
 	"postern/shared/config"
 	"postern/shared/delivery"
+	"postern/shared/provider/sign"
 )
 
 // Copy is an HTTP destination that no configuration names, such as a developer's own machine.
@@ -33,7 +34,7 @@ func (c Copy) Build(now func() time.Time) (delivery.Send, error) {
 	signing := settings.secrets(name)[0]
 	cfg := &config.Config{}
 	if c.SignAs != nil {
-		resigner, err := c.SignAs.Provider.Resigner()
+		resigner, err := sign.NewResigner(c.SignAs.Provider)
 		if err != nil {
 			return nil, fmt.Errorf("cannot sign as source %q: %w", c.SignAs.Name, err)
 		}

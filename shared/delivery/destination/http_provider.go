@@ -11,6 +11,7 @@ import (
 	"postern/shared/event"
 	"postern/shared/platform/secrets"
 	"postern/shared/provider"
+	"postern/shared/provider/sign"
 )
 
 // fromProvider gives the request that the event's provider would send to the target now.
@@ -19,7 +20,7 @@ func (d endpoint) fromProvider(target *url.URL, e event.Event, signing []string)
 	if source == nil {
 		return message{}, event.Permanent(fmt.Errorf("cannot sign as source %q, which is not in the configuration", e.Source))
 	}
-	resigner, err := source.Provider.Resigner()
+	resigner, err := sign.NewResigner(source.Provider)
 	if err != nil {
 		return message{}, event.Permanent(fmt.Errorf("cannot sign as source %q: %w", e.Source, err))
 	}

@@ -11,6 +11,7 @@ import (
 
 	"postern/shared/config"
 	"postern/shared/platform/secrets"
+	"postern/shared/provider/sign"
 	"postern/shared/upstream/oauth"
 )
 
@@ -86,7 +87,7 @@ func checkHeaderValue(value string) error {
 func inProvidersForm(s secret, cfg *config.Config, destination string) secret {
 	s.development = "postern-local-development-secret"
 	for _, source := range sourcesOf(cfg, destination) {
-		if resigner, err := source.Provider.Resigner(); err == nil {
+		if resigner, err := sign.NewResigner(source.Provider); err == nil {
 			s.development = resigner.DevelopmentSecret()
 			s.check = resigner.CheckSecret
 			break

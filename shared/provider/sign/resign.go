@@ -1,53 +1,47 @@
-package provider
+package sign
 
 import (
 	"bytes"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
 
+	"postern/shared/provider"
 	"postern/shared/provider/field"
 )
 
 // Resigner makes a stored event into the request that its provider would send now.
 type Resigner struct {
 	// events is the provider without its handshakes, whose keys sign no event.
-	events *Provider
+	events *provider.Provider
 }
 
-// Resigner fails for a provider whose events no shared secret or token can sign.
-func (p *Provider) Resigner() (Resigner, error) {
+// NewResigner fails for a provider whose events no shared secret or token can sign.
+func NewResigner(p *provider.Provider) (Resigner, error) {
 	if !p.Signs() {
 		return Resigner{}, errors.New("its provider signs nothing")
 	}
-	events := &Provider{Name: p.Name}
-	for i, variant := range p.variants {
-		isMain := i == len(p.variants)-1
-		if variant.Handshake != nil && !isMain {
-			continue
-		}
-		// A variant that the secret chooses is avoided by giving another secret.
-		if variant.HasPublicKey() && (isMain || !variant.bySecret()) {
-			return Resigner{}, errors.New("its provider signs with a private key, which only the provider has")
-		}
-		events.variants = append(events.variants, variant)
+	events := p.WithoutHandshakes()
+	// A variant that the secret chooses does not count, since the team can give another secret.
+	needsPrivateKey := func(v provider.Variant) bool { return v.HasPublicKey() && !v.BySecret() }
+	if events.Scheme().HasPublicKey() || slices.ContainsFunc(events.Variants(), needsPrivateKey) {
+		return Resigner{}, errors.New("its provider signs with a private key, which only the provider has")
 	}
 	return Resigner{events}, nil
 }
 
 // CheckSecret reports whether the secret can sign the provider's events. Its error wraps ErrSecret.
 func (s Resigner) CheckSecret(secret string) error {
-	if scheme := s.events.SchemeFor(Request{}, secret); scheme.HasPublicKey() {
-		return fmt.Errorf("%w: it is a public key, which cannot sign", ErrSecret)
+	if s.events.View(provider.Request{}, secret).Scheme.HasPublicKey() {
+		return fmt.Errorf("%w: it is a public key, which cannot sign", provider.ErrSecret)
 	}
 	return s.events.CheckSecret(secret)
 }
 
 // DevelopmentSecret is a fixed secret that can sign. It is equal for providers whose secrets have one form.
-func (s Resigner) DevelopmentSecret() string { return s.events.DevelopmentSecret() }
+func (s Resigner) DevelopmentSecret() string { return DevelopmentSecret(s.events) }
 
 // UsesHeader reports whether the header is part of a signature, or names an event.
 func (s Resigner) UsesHeader(name string) bool { return s.uses(field.InHeader, name) }
@@ -61,60 +55,58 @@ func (s Resigner) EventQuery(query string, body []byte) string {
 }
 
 func (s Resigner) uses(place, name string) bool {
-	return slices.ContainsFunc(s.events.variants, func(v Variant) bool {
-		fields := slices.Concat(v.Signed.Fields(), v.ID, v.Type, []field.Field{v.Signature.From, v.Timestamp.From, v.BodyHash})
+	return slices.ContainsFunc(s.events.Variants(), func(variant provider.Variant) bool {
+		fields := slices.Concat(variant.Signed.Fields(), variant.ID, variant.Type, []field.Field{variant.Signature.From, variant.Timestamp.From, variant.BodyHash})
 		return slices.ContainsFunc(fields, func(f field.Field) bool { return f.Names(place, name) })
 	})
 }
 
 // Sign signs a stored request, whose URL is where it will go. The id and the type fill in
 // the headers that an event from the provider's list lacks.
-func (s Resigner) Sign(stored Request, id, eventType, secret string, now time.Time) (Request, error) {
+func (s Resigner) Sign(stored provider.Request, id, eventType, secret string, now time.Time) (provider.Request, error) {
 	if err := s.CheckSecret(secret); err != nil {
-		return Request{}, err
+		return provider.Request{}, err
 	}
-	stored.Headers = maps.Collect(maps.All(stored.Headers))
-	v := s.restore(stored, secret)
-	if !v.scheme.takes(v.Method) {
-		v.Method = string(v.scheme.Methods[0])
+	d := s.restore(withOwnHeaders(stored), secret)
+	if !d.Scheme.Takes(d.Method) {
+		d.Method = string(d.Scheme.Methods[0])
 	}
 	// A value cannot be written into a compressed body.
-	if v.scheme.writesBody() && !bytes.Equal(v.Content(), v.Body) {
-		v.Body = v.Content()
-		delete(v.Headers, "content-encoding")
+	if writesBody(d.Scheme) && !bytes.Equal(d.Content(), d.Body) {
+		d.Body = d.Content()
+		delete(d.Headers, "content-encoding")
 	}
-	v.fillHeader(v.scheme.ID, id)
-	v.fillHeader(v.scheme.Type, eventType)
-	if err := v.sign(now); err != nil {
-		return Request{}, err
+	d.fillHeader(d.Scheme.ID, id)
+	d.fillHeader(d.Scheme.Type, eventType)
+	if err := d.sign(now); err != nil {
+		return provider.Request{}, err
 	}
-	v.followIDSpelling()
-	return v.Request, nil
+	d.followIDSpelling()
+	return d.Request, nil
 }
 
 // restore finds the scheme under which the event arrived, and puts a batch's item back into its list.
-func (s Resigner) restore(stored Request, secret string) view {
-	alone := newView(stored)
+func (s Resigner) restore(stored provider.Request, secret string) draft {
+	alone := provider.NewView(stored)
 	alone.Secret = secret
-	for i := range s.events.variants {
-		variant := &s.events.variants[i]
-		v := alone.under(&variant.Scheme)
-		if v.isBareItem() {
-			v.Reader = field.NewReader(variant.asBatch(stored))
-			v.Secret = secret
+	for _, variant := range s.events.Variants() {
+		d := draft{alone.Under(&variant.Scheme)}
+		if d.isBareItem() {
+			d.Reader = field.NewReader(AsBatch(&variant.Scheme, stored))
+			d.Secret = secret
 		}
-		if v.Meets(s.testable(variant, alone)) {
-			return v
+		if d.Meets(s.testable(variant, alone)) {
+			return d
 		}
 	}
-	return alone.under(s.events.Scheme())
+	return draft{alone.Under(s.events.Scheme())}
 }
 
 // testable leaves out a variant's condition on its own signature, which is never stored,
 // if the body lacks the signature that the main scheme would have left in it.
-func (s Resigner) testable(variant *Variant, stored view) field.Conditions {
-	main := stored.under(s.events.Scheme())
-	if !main.scheme.Signature.From.NeedsDecoding() || main.atOwnItem().get(main.scheme.Signature.From) != "" {
+func (s Resigner) testable(variant provider.Variant, stored provider.View) field.Conditions {
+	main := stored.Under(s.events.Scheme())
+	if !main.Scheme.Signature.From.NeedsDecoding() || main.AtOwnItem().Get(main.Scheme.Signature.From) != "" {
 		return variant.When
 	}
 	return slices.DeleteFunc(slices.Clone(variant.When), func(c field.Condition) bool {
@@ -124,50 +116,50 @@ func (s Resigner) testable(variant *Variant, stored view) field.Conditions {
 
 // isBareItem reports whether a stored body is an item without its list. A request that had no list
 // is stored whole, and is told apart by having none of the fields that the scheme reads from an item.
-func (v view) isBareItem() bool {
-	s := v.scheme
-	if len(s.Batch) == 0 || !v.JSON().Exists() {
+func (d draft) isBareItem() bool {
+	s := d.Scheme
+	if len(s.Batch) == 0 || !d.JSON().Exists() {
 		return false
 	}
-	if on(s.KeepEnvelope) && field.At(v.JSON(), s.Batch[0][0].Name).IsArray() {
+	if s.KeepsEnvelope() && field.At(d.JSON(), s.Batch[0][0].Name).IsArray() {
 		return false
 	}
 	ofItem := slices.DeleteFunc(slices.Concat(s.ID, s.Type, s.Distinct, s.Volatile), func(f field.Field) bool { return !f.In(field.InItem) })
 	if len(ofItem) == 0 {
-		return !on(s.KeepEnvelope)
+		return !s.KeepsEnvelope()
 	}
-	v.Item = v.JSON()
-	return slices.ContainsFunc(ofItem, func(f field.Field) bool { return v.get(f) != "" })
+	d.Item = d.JSON()
+	return slices.ContainsFunc(ofItem, func(f field.Field) bool { return d.Get(f) != "" })
 }
 
-func (s *Scheme) writesBody() bool {
+func writesBody(s *provider.Scheme) bool {
 	return slices.ContainsFunc([]field.Field{s.Signature.From, s.Timestamp.From, s.BodyHash}, field.Field.NeedsDecoding)
 }
 
 // fillHeader writes a value that the scheme reads from one header, if the request lacks it.
-func (v view) fillHeader(fields field.List, value string) {
-	if len(fields) == 1 && fields[0].OnlyIn(field.InHeader) && v.get(fields[0]) == "" && value != "" {
-		v.Put(fields[0], value)
+func (d draft) fillHeader(fields field.List, value string) {
+	if len(fields) == 1 && fields[0].OnlyIn(field.InHeader) && d.Get(fields[0]) == "" && value != "" {
+		d.Put(fields[0], value)
 	}
 }
 
 // followIDSpelling serves a scheme whose headers come in several spellings, as webhook-id and svix-id do.
 // The signature and the timestamp get each spelling in which the id arrived.
-func (v view) followIDSpelling() {
-	s := v.scheme
-	if len(s.ID) != 1 || !s.ID[0].OnlyIn(field.InHeader) || v.get(s.ID[0]) == "" {
+func (d draft) followIDSpelling() {
+	s := d.Scheme
+	if len(s.ID) != 1 || !s.ID[0].OnlyIn(field.InHeader) || d.Get(s.ID[0]) == "" {
 		return
 	}
 	for _, written := range []field.Field{s.Signature.From, s.Timestamp.From} {
 		if len(written) != len(s.ID[0]) || !written.OnlyIn(field.InHeader) {
 			continue
 		}
-		value := v.get(written)
+		value := d.Get(written)
 		for i, spelling := range written {
 			name := strings.ToLower(spelling.Name)
-			delete(v.Headers, name)
-			if v.Read(s.ID[0][i]) != "" {
-				v.Headers[name] = value
+			delete(d.Headers, name)
+			if d.Read(s.ID[0][i]) != "" {
+				d.Headers[name] = value
 			}
 		}
 	}

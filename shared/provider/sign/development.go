@@ -1,7 +1,6 @@
-package provider
+package sign
 
 import (
-	"bytes"
 	"crypto"
 	"crypto/ecdsa"
 	"crypto/ed25519"
@@ -20,68 +19,86 @@ import (
 	"sync"
 	"time"
 
+	"postern/shared/provider"
 	"postern/shared/provider/field"
 )
 
 // developmentSeed is public, like every secret and key made from it. Only the local stack trusts them.
 const developmentSeed = "postern-local-development-secret"
 
-// DevelopmentKeyName is what Sign gives as a token's kid or a certificate's address. No provider has a key of that name.
+// DevelopmentKeyName is what Request gives as a token's kid or a certificate's address. No provider has a key of that name.
 const DevelopmentKeyName = "postern-development"
 
-// DevelopmentSecret is a fixed secret in the form that the provider needs, and that Sign can sign for.
-// Where the provider FetchesKeys, it is the key of DevelopmentKeyName.
-func (p *Provider) DevelopmentSecret() string {
+// DevelopmentCredentials is the signing secret of a Plaid source on the local stack.
+const DevelopmentCredentials = `{"client_id":"development","secret":"development","url_secret":"` + developmentSeed + `"}`
+
+// DevelopmentSecret is a fixed secret in the form that the provider needs, and that Request can sign for.
+// For a provider that publishes its keys, it is the key named DevelopmentKeyName.
+func DevelopmentSecret(p *provider.Provider) string {
 	parts := map[string]string{}
-	for _, v := range p.variants {
-		for _, r := range slices.Concat(v.secretFields()...) {
+	for _, v := range p.Variants() {
+		for _, r := range slices.Concat(v.SecretFields()...) {
 			if r.Name != "" {
 				parts[r.Name] = "development-" + r.Name
 			}
 		}
 		if name := v.Key.From[0].Name; name != "" {
-			parts[name] = v.developmentKey()
+			parts[name] = developmentKey(&v.Scheme)
 		}
 	}
 	if len(parts) == 0 {
-		return p.Scheme().developmentKey()
+		return developmentKey(p.Scheme())
 	}
 	secret, _ := json.Marshal(parts) // strings cannot fail
 	return string(secret)
 }
 
-// developmentKey is the scheme's key, as a secret holds it.
-func (s *Scheme) developmentKey() string {
-	key := s.keyKind().developmentKey()
+// developmentKey is the key that verifies the scheme's development signatures, as a secret holds it.
+func developmentKey(s *provider.Scheme) string {
+	var key []byte
 	switch {
-	case s.Key.Format == field.Basic:
-		key = append([]byte("postern:"), key...)
 	case s.JWT.Chain != nil:
-		key = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.developmentChain()[chainLength-1]})
-	case s.keyKind().der && s.Key.Format == field.Raw:
-		key = pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: key})
+		chain := developmentChain(s)
+		key = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: chain[len(chain)-1]})
+	case !s.HasPublicKey():
+		key = []byte(developmentSeed)
+	case s.KeyAlgorithm() == provider.Ed25519:
+		key = developmentEd25519()[ed25519.SeedSize:]
+	default:
+		key, _ = x509.MarshalPKIXPublicKey(developmentSigner(s.KeyAlgorithm()).Public()) // a constant key cannot fail
+		if s.Key.Format == field.Raw {
+			key = pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: key})
+		}
 	}
-	return s.Key.prefix() + s.Key.Format.Encode(key)
+	if s.Key.Format == field.Basic {
+		key = append([]byte("postern:"), key...)
+	}
+	return s.Key.FirstPrefix() + s.Key.Format.Encode(key)
 }
 
-// isDevelopmentKey reports whether a token that developmentSigner signs would verify with the key.
-func (s *Scheme) isDevelopmentKey(key []byte) bool {
-	der, _ := x509.MarshalPKIXPublicKey(parsePublicKey(key)) // what is no key equals none
-	if s.JWT.Chain != nil {
-		return bytes.Equal(der, publicDER(developmentEd25519()))
-	}
-	return bytes.Equal(der, s.keyKind().developmentKey())
-}
-
-func (s *Scheme) developmentSigner() crypto.Signer {
-	if s.keyKind().name == ECDSAP256 {
+// developmentSigner is the private key for the algorithm, or nil if the algorithm has none.
+func developmentSigner(algorithm provider.Algorithm) crypto.Signer {
+	switch algorithm {
+	case provider.Ed25519:
+		return developmentEd25519()
+	case provider.ECDSAP256:
 		return developmentP256()
+	case provider.RSASHA1, provider.RSASHA256:
+		return developmentRSA()
 	}
-	return developmentRSA()
+	return nil
+}
+
+// developmentAnchor is the private key whose public half a source must trust. For a chain of certificates it is the root's key.
+func developmentAnchor(s *provider.Scheme) crypto.Signer {
+	if s.JWT.Chain != nil {
+		return developmentEd25519()
+	}
+	return developmentSigner(s.KeyAlgorithm())
 }
 
 // developmentChain is a leaf, an intermediate and a root, in DER. Ed25519 signs them, so their bytes never vary.
-func (s *Scheme) developmentChain() [][]byte {
+func developmentChain(s *provider.Scheme) [][]byte {
 	issuer := developmentEd25519()
 	root := developmentCertificate("root", true)
 	intermediate := developmentCertificate("intermediate", true, s.JWT.Chain.Intermediate)
@@ -90,10 +107,10 @@ func (s *Scheme) developmentChain() [][]byte {
 		der, _ := x509.CreateCertificate(nil, subject, parent, key.Public(), issuer) // a failure leaves a chain that does not verify
 		return der
 	}
-	return [][]byte{issue(leaf, intermediate, s.developmentSigner()), issue(intermediate, root, issuer), issue(root, root, issuer)}
+	return [][]byte{issue(leaf, intermediate, developmentSigner(s.KeyAlgorithm())), issue(intermediate, root, issuer), issue(root, root, issuer)}
 }
 
-func developmentCertificate(role string, isAuthority bool, extensions ...Extension) *x509.Certificate {
+func developmentCertificate(role string, isAuthority bool, extensions ...provider.Extension) *x509.Certificate {
 	certificate := &x509.Certificate{
 		SerialNumber: big.NewInt(1), Subject: pkix.Name{CommonName: "Postern development " + role},
 		NotBefore: time.Unix(0, 0), NotAfter: time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC),
@@ -101,7 +118,7 @@ func developmentCertificate(role string, isAuthority bool, extensions ...Extensi
 	}
 	for _, extension := range extensions {
 		var id asn1.ObjectIdentifier
-		for arc := range strings.SplitSeq(extension.oid.String(), ".") {
+		for arc := range strings.SplitSeq(extension.OID.String(), ".") {
 			number, _ := strconv.Atoi(arc) // the OID was parsed
 			id = append(id, number)
 		}
@@ -110,21 +127,12 @@ func developmentCertificate(role string, isAuthority bool, extensions ...Extensi
 	return certificate
 }
 
-func publicDER(key crypto.Signer) []byte {
-	der, _ := x509.MarshalPKIXPublicKey(key.Public()) // a constant key cannot fail
-	return der
-}
-
 func developmentEd25519() ed25519.PrivateKey { return ed25519.NewKeyFromSeed([]byte(developmentSeed)) }
-
-func developmentEd25519Key() []byte { return developmentEd25519()[ed25519.SeedSize:] }
 
 func developmentP256() *ecdsa.PrivateKey {
 	key, _ := ecdsa.ParseRawPrivateKey(elliptic.P256(), []byte(developmentSeed)) // a constant seed cannot fail
 	return key
 }
-
-func developmentP256Key() []byte { return publicDER(developmentP256()) }
 
 // developmentRSA is derived from the seed, since a private key in the repository would trip every scanner for secrets.
 // rsa.GenerateKey cannot do that: it never gives the same key twice.
@@ -152,5 +160,3 @@ func developmentPrime(name string) *big.Int {
 	}
 	return n
 }
-
-func developmentRSAKey() []byte { return publicDER(developmentRSA()) }

@@ -1,0 +1,103 @@
+package sign
+
+import (
+	"cmp"
+	"crypto"
+	"encoding/base64"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/golang-jwt/jwt/v5"
+
+	"postern/shared/provider"
+	"postern/shared/provider/field"
+)
+
+// claims is all of a token's claims, as JSON.
+var claims = field.Field{{Place: field.InClaim}}
+
+// signToken adds the claims that the scheme asks for to those that the request has, and signs them.
+func (d draft) signToken(key []byte, now time.Time) error {
+	s := d.Scheme
+	d.fillURLSecret()
+	d.fillClaims(now)
+	decoder := json.NewDecoder(strings.NewReader(cmp.Or(d.Get(claims), "{}")))
+	decoder.UseNumber()
+	var all jwt.MapClaims
+	if err := decoder.Decode(&all); err != nil {
+		return err
+	}
+	token := jwt.NewWithClaims(jwt.GetSigningMethod(string(s.JWT.Alg)), all)
+	var signingKey crypto.PrivateKey = key
+	if s.HasPublicKey() {
+		if !verifies(key, developmentAnchor(s)) {
+			return ErrPrivateKey
+		}
+		signingKey = developmentSigner(s.KeyAlgorithm())
+		token.Header["kid"] = DevelopmentKeyName
+	}
+	if s.JWT.Chain != nil {
+		token.Header["x5c"] = developmentChain(s) // JSON writes each certificate as base64
+	}
+	text, err := token.SignedString(signingKey)
+	d.putToken(text)
+	return err
+}
+
+// fillURLSecret writes the local stack's URL secret into a request that needs one and has none.
+func (d draft) fillURLSecret() {
+	if d.Scheme.JWT.KeysAPI == provider.Plaid && d.Parameter(provider.URLSecretParameter) == "" {
+		d.Put(field.Field{{Place: field.InQuery, Name: provider.URLSecretParameter}}, developmentSeed)
+	}
+}
+
+func (d draft) fillClaims(now time.Time) {
+	s := d.Scheme
+	for _, name := range slices.Sorted(maps.Keys(s.JWT.Claims)) {
+		if values := s.JWT.Claims[name]; len(values) > 0 {
+			d.putClaim(strings.ReplaceAll(name, ".", `\.`), quoted(values[0]))
+		}
+	}
+	if !s.EventIsInToken() {
+		d.putClaim("iat", strconv.FormatInt(now.Unix(), 10))
+		d.putClaim("exp", strconv.FormatInt(now.Add(time.Duration(s.Tolerance)).Unix(), 10))
+	}
+	if place := s.Timestamp.From; place.IsSet() {
+		sent := s.Timestamp.Format.FormatTime(now)
+		if place.In(field.InClaim) && s.Timestamp.Format != field.RFC3339 {
+			d.putClaim(place[0].Name, sent)
+		} else {
+			d.putAnywhere(place, sent)
+		}
+	}
+	if s.BodyHash.IsSet() {
+		d.putAnywhere(s.BodyHash, field.SHA256(d.Body))
+	}
+}
+
+// putClaim writes a JSON value into the request's token, which is then unsigned.
+func (d draft) putClaim(path, value string) {
+	d.putClaims(field.WithJSON([]byte(cmp.Or(d.Get(claims), "{}")), path, []byte(value)))
+}
+
+func (d draft) putClaims(all []byte) {
+	d.putToken("." + base64.RawURLEncoding.EncodeToString(all) + ".")
+}
+
+func (d draft) putToken(token string) {
+	location := d.Scheme.Signature
+	if location.From.Is(field.InBody) {
+		d.PutBody([]byte(token))
+		return
+	}
+	d.Put(location.From, location.FirstPrefix()+token)
+}
+
+func quoted(text string) string {
+	value, _ := json.Marshal(text) // a string cannot fail
+	return string(value)
+}
