@@ -414,7 +414,8 @@ Resources:
                 Action: [dynamodb:GetItem, dynamodb:PutItem]
                 Resource: !GetAtt EventTable.Arn
               - Effect: Allow
-                Action: [sqs:SendMessage]
+                # GetQueueAttributes only opens the connection, during a cold start.
+                Action: [sqs:GetQueueAttributes, sqs:SendMessage]
                 Resource: !GetAtt WorkQueue.Arn
               - Effect: Allow
                 Action: [s3:GetObject, s3:PutObject]

@@ -2,7 +2,6 @@ package local
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"io"
 	"log"
@@ -20,6 +19,8 @@ import (
 	"github.com/tidwall/sjson"
 
 	"postern/shared/config"
+
+	"github.com/go-json-experiment/json"
 )
 
 // At these paths the --aws address serves, as JSON, what CloudFormation and Lambda would: the stack's outputs, and its configuration's files.
@@ -71,10 +72,10 @@ func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case r.URL.Path == OutputsPath:
 		outputs, _ := g.describe()
-		_ = json.NewEncoder(w).Encode(outputs) // a failure means that the caller left
+		_ = json.MarshalWrite(w, outputs) // a failure means that the caller left
 	case r.URL.Path == ConfigPath:
 		_, files := g.describe()
-		_ = json.NewEncoder(w).Encode(files)
+		_ = json.MarshalWrite(w, files)
 	case isCall && service == "secretsmanager":
 		g.serveSecrets(w, r, action)
 	case isCall && (service == "AmazonSQS" || service == "AWSEvents"):

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/base64"
-	"encoding/json"
 	"io"
 	"mime"
 	"net"
@@ -19,6 +18,9 @@ import (
 	"postern/shared/provider"
 	"postern/shared/receive"
 	"postern/shared/store/record"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // GatewayEvent is the request as API Gateway hands it to receive.
@@ -94,7 +96,7 @@ func (g gateway) invoke(event events.APIGatewayV2HTTPRequest) (response receive.
 	ctx, cancel := context.WithTimeout(context.Background(), g.timeout)
 	defer cancel()
 	var answer []byte
-	payload, err := json.Marshal(event)
+	payload, err := json.Marshal(event, jsontext.AllowInvalidUTF8(true))
 	if err == nil {
 		answer, err = g.receive().Invoke(ctx, payload)
 	}

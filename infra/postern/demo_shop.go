@@ -1,12 +1,13 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
 	"strings"
 	"sync"
+
+	"github.com/go-json-experiment/json"
 )
 
 // shop is the demo's destination. It books all that it accepts, so a repeated delivery would show.
@@ -40,7 +41,7 @@ func (s *shop) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case len(s.failures) > 0:
 		w.WriteHeader(s.failures[0])
 		s.failures = s.failures[1:]
-	case json.NewDecoder(r.Body).Decode(&payment) != nil:
+	case json.UnmarshalRead(r.Body, &payment) != nil:
 		w.WriteHeader(http.StatusBadRequest)
 	default:
 		s.booked = append(s.booked, fmt.Sprintf("%s %d.%02d", payment.ID, payment.Amount/100, payment.Amount%100))

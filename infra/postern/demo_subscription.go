@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"path"
@@ -12,6 +11,8 @@ import (
 
 	"postern/shared/provider"
 	"postern/shared/store/record"
+
+	"github.com/go-json-experiment/json"
 )
 
 // members is the demo's service for subscriptions. It applies events as they come, so the last one decides.
@@ -36,7 +37,7 @@ func (m *members) history() string {
 
 func (m *members) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	var event struct{ Type string }
-	if err := json.NewDecoder(r.Body).Decode(&event); err != nil {
+	if err := json.UnmarshalRead(r.Body, &event); err != nil {
 		w.WriteHeader(http.StatusBadRequest)
 		return
 	}

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"strings"
@@ -12,6 +11,8 @@ import (
 
 	"postern/infra/local"
 	"postern/shared/config"
+
+	"github.com/go-json-experiment/json"
 )
 
 // localStack is a running `postern dev`.
@@ -48,7 +49,7 @@ func askDev[T any](ctx context.Context, l localStack, path string) (answer T, er
 	response, err := l.aws.HTTPClient.Do(request)
 	if err == nil {
 		defer response.Body.Close()
-		err = json.NewDecoder(response.Body).Decode(&answer)
+		err = json.UnmarshalRead(response.Body, &answer)
 	}
 	if err != nil {
 		return answer, fmt.Errorf("no `postern dev` answers at %s; start one, or pass its --aws address", l.address)

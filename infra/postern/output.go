@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -16,6 +15,10 @@ import (
 	"golang.org/x/term"
 
 	"postern/shared/platform/text"
+	"postern/shared/provider/field"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // say writes a line that is not data.
@@ -24,10 +27,14 @@ func (a *app) say(format string, args ...any) { fmt.Fprintf(a.log, format+"\n", 
 // print writes a line of data.
 func (a *app) print(format string, args ...any) { fmt.Fprintf(a.out, format+"\n", args...) }
 
+// jsonOutput is the form of --json, which is a released interface.
+var jsonOutput = json.JoinOptions(
+	json.Deterministic(true), json.FormatNilSliceAsNull(true), json.FormatNilMapAsNull(true), jsontext.EscapeForJS(true), field.AsSent,
+)
+
+// printJSON writes the value as one line.
 func printJSON[T any](a *app, value T) error {
-	encoder := json.NewEncoder(a.out)
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
+	return json.MarshalEncode(jsontext.NewEncoder(a.out, jsonOutput), value, jsonOutput)
 }
 
 // table aligns rows of a sender's text.

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -17,6 +16,9 @@ import (
 	"postern/shared/provider"
 	"postern/shared/provider/sign"
 	"postern/shared/store/record"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 type sendFlags struct {
@@ -73,9 +75,8 @@ func (a *app) send(ctx context.Context, args []string, f sendFlags) error {
 	}
 	a.warnOfUnmetFlags(s, request, f)
 	if f.event {
-		encoder := json.NewEncoder(a.out)
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(local.GatewayEvent(request, "sample", now))
+		indented := jsontext.NewEncoder(a.out, jsonOutput, jsontext.WithIndent("  "))
+		return json.MarshalEncode(indented, local.GatewayEvent(request, "sample", now), jsonOutput)
 	}
 	a.say("Sending to %s%s, in %s.", s.HooksURL, args[0], label)
 	reply, err := a.post(ctx, request)

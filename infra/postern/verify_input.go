@@ -103,7 +103,7 @@ func parseRawHTTP(text []byte) (provider.Request, error) {
 		r.Headers[strings.ToLower(name)] = strings.Join(values, ",")
 	}
 	r.URL = cmp.Or(parsed.URL.Scheme, r.Headers["x-forwarded-proto"], "https") + "://" + parsed.Host + parsed.URL.RequestURI()
-	r.Path = receive.FurtherPath(parsed.URL.EscapedPath())
+	_, r.Path = receive.SplitPath(parsed.URL.EscapedPath())
 	return r, nil
 }
 

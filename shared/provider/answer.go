@@ -2,12 +2,14 @@ package provider
 
 import (
 	"cmp"
-	"encoding/json"
 	"net/http"
 	"strings"
 	"unicode"
 
 	"postern/shared/provider/field"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Answer is a provider's fixed reply, filled in.
@@ -34,7 +36,7 @@ func (v View) answer(reply *Reply) *Answer {
 		if !strings.Contains(contentType, "json") {
 			return v.get(f), nil
 		}
-		quoted, _ := json.Marshal(v.get(f)) // a string cannot fail
+		quoted, _ := json.Marshal(v.get(f), jsontext.AllowInvalidUTF8(true), jsontext.EscapeForHTML(true), jsontext.EscapeForJS(true)) // a string cannot fail
 		return string(quoted[1 : len(quoted)-1]), nil
 	})
 	answer := &Answer{Status: cmp.Or(reply.Status, http.StatusOK), ContentType: contentType, Body: body}

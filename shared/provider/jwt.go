@@ -3,7 +3,6 @@ package provider
 import (
 	"cmp"
 	"crypto"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -17,6 +16,8 @@ import (
 
 	"postern/shared/platform/strictyaml"
 	"postern/shared/provider/field"
+
+	"github.com/go-json-experiment/json"
 )
 
 // JWTSettings say which tokens a scheme with the algorithm JWT accepts.
@@ -166,7 +167,7 @@ func (v View) claimsHold() bool {
 
 func (v View) tokenIsInForce(now time.Time) bool {
 	var times jwt.MapClaims
-	if json.Unmarshal([]byte(v.get(claims)), &times) != nil {
+	if json.Unmarshal([]byte(v.get(claims)), &times, field.AsSent) != nil {
 		return false
 	}
 	return jwt.NewValidator(jwt.WithLeeway(tokenLeeway), jwt.WithTimeFunc(func() time.Time { return now })).Validate(times) == nil

@@ -95,7 +95,7 @@ func batchEvent(b *testing.B, p *provider.Provider, body, item string) []byte {
 		items[i] = string(alone[len(before) : len(alone)-len(after)])
 	}
 	list := strings.Join(items, ",")
-	request := events.APIGatewayV2HTTPRequest{PathParameters: map[string]string{"source": "s"}, Body: fmt.Sprintf(body, list)}
+	request := events.APIGatewayV2HTTPRequest{RawPath: "/hooks/s", Body: fmt.Sprintf(body, list)}
 	if p.Scheme().SignsBody() {
 		request.Headers = sign(list).Headers
 	}

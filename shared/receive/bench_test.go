@@ -91,7 +91,7 @@ func BenchmarkInvoke(b *testing.B) {
 			Admitter: admit.Admitter{Records: store.New(sink{}, nil, time.Now), Queue: sink{}, Now: time.Now},
 			Config:   cfg, Secrets: secrets.NewCache(sink{}, time.Now), Log: telemetry.JSON(io.Discard, "bench"),
 		}
-		request := events.APIGatewayV2HTTPRequest{PathParameters: map[string]string{"source": "s"}, Headers: r.Headers, Body: string(r.Body)}
+		request := events.APIGatewayV2HTTPRequest{RawPath: "/hooks/s", Headers: r.Headers, Body: string(r.Body)}
 		request.RequestContext.HTTP.Method, request.RequestContext.TimeEpoch = r.Method, time.Now().UnixMilli()
 		event, err := json.Marshal(request)
 		if err != nil {

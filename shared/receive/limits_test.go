@@ -38,7 +38,7 @@ func lambdaEventOf(t *testing.T, r provider.Request, inBase64 bool) []byte {
 		body = r.Body
 	}
 	event, err := json.Marshal(map[string]any{
-		"pathParameters": map[string]string{"source": "s"}, "headers": r.Headers, "body": body, "isBase64Encoded": inBase64,
+		"rawPath": "/hooks/s", "headers": r.Headers, "body": body, "isBase64Encoded": inBase64,
 		"requestContext": map[string]any{"http": map[string]string{"method": http.MethodPost}},
 	})
 	if err != nil {

@@ -1,7 +1,6 @@
 package receive
 
 import (
-	"encoding/json"
 	"errors"
 	"maps"
 	"net/http"
@@ -11,6 +10,9 @@ import (
 	"postern/shared/admit"
 	"postern/shared/provider"
 	"postern/shared/store/record"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Response is the answer, in the form that API Gateway takes from a function.
@@ -91,7 +93,7 @@ func (o outcome) failure() Response {
 }
 
 func (a answer) with(status int) Response {
-	body, _ := json.Marshal(a) // strings cannot fail
+	body, _ := json.Marshal(a, jsontext.AllowInvalidUTF8(true), jsontext.EscapeForHTML(true), jsontext.EscapeForJS(true)) // strings cannot fail
 	return respond(status, "application/json", string(body))
 }
 

@@ -2,12 +2,14 @@ package store
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
 
 	"postern/shared/store/record"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // EventID names an event in a guard. Its JSON is a stored format.
@@ -19,7 +21,7 @@ type EventID struct {
 
 // Guard returns the id with which some signed bytes first came. If the bytes are new, it stores the claimed id as that first id.
 func (s *Store) Guard(ctx context.Context, source, signedHash string, claimed EventID, life time.Duration) (EventID, error) {
-	doc, _ := json.Marshal(claimed) // strings cannot fail
+	doc, _ := json.Marshal(claimed, jsontext.AllowInvalidUTF8(true)) // strings cannot fail
 	item := Item{Entry: Entry{Key: "guard/" + record.Key(source, signedHash)}, Expires: s.now().Add(life), Doc: string(doc)}
 	first := claimed
 	err := Retry(func() error {

@@ -2,7 +2,6 @@ package upstream
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -18,6 +17,9 @@ import (
 	"postern/shared/provider/field"
 	"postern/shared/store/record"
 	"postern/shared/upstream/recipe"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 const (
@@ -96,7 +98,7 @@ func (c Claim) call() (x call, err error) {
 		}
 	} else if c.lookup.JSON != nil {
 		x.method = http.MethodPost
-		x.json, err = json.Marshal(c.expand(c.lookup.JSON))
+		x.json, err = json.Marshal(c.expand(c.lookup.JSON), json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
 	}
 	return x, err
 }

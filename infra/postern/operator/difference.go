@@ -3,16 +3,17 @@ package operator
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
-	"github.com/go-json-experiment/json/jsontext"
 
+	"postern/shared/provider/field"
 	"postern/shared/store"
 	"postern/shared/store/record"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // These bound the work of a diff, and of indenting JSON.
@@ -136,10 +137,13 @@ func commonEnd(a, b string) int {
 
 // Format gives each field of a JSON or form body a line, and leaves any other as it is.
 func Format(body []byte) string {
-	var indented bytes.Buffer
-	if len(body) <= maxCompared && shallow(body) && json.Indent(&indented, body, "", "  ") == nil {
-		return strings.TrimSpace(indented.String())
-	} else if isForm(body) {
+	if len(body) <= maxCompared && shallow(body) {
+		indented := jsontext.Value(body).Clone()
+		if indented.Indent(jsontext.WithIndent("  ")) == nil {
+			return string(indented)
+		}
+	}
+	if isForm(body) {
 		return strings.ReplaceAll(string(body), "&", "&\n")
 	}
 	return string(body)
@@ -147,7 +151,7 @@ func Format(body []byte) string {
 
 // shallow reports whether JSON is flat enough to indent. Indentation grows with the square of the depth.
 func shallow(body []byte) bool {
-	decoder := jsontext.NewDecoder(bytes.NewReader(body), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	decoder := jsontext.NewDecoder(bytes.NewReader(body), field.AsSent)
 	for decoder.StackDepth() <= maxDepth {
 		if _, err := decoder.ReadToken(); err != nil {
 			return true

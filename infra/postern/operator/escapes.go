@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"postern/shared/provider/field"
+
 	"github.com/go-json-experiment/json/jsontext"
 )
 
@@ -64,7 +66,7 @@ func escapedStrings(document string) (texts []string, isJSON bool) {
 	if !strings.ContainsAny(document, `\%+&`) {
 		return nil, true
 	}
-	decoder := jsontext.NewDecoder(strings.NewReader(document), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	decoder := jsontext.NewDecoder(strings.NewReader(document), field.AsSent)
 	for {
 		token, err := decoder.ReadToken()
 		if err != nil {

@@ -3,7 +3,6 @@ package operator
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"strings"
 	"unicode"
@@ -13,6 +12,8 @@ import (
 	"postern/shared/provider/field"
 	"postern/shared/store"
 	"postern/shared/store/record"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Event is a summary with the request.
@@ -27,7 +28,7 @@ type Event struct {
 	Query   string            `json:"query,omitempty"`
 	Headers map[string]string `json:"headers"`
 	// Body is set if the body is text, and BodyBase64 if not.
-	Body       *string `json:"body,omitempty"`
+	Body       *string `json:"body,omitzero"`
 	BodyBase64 []byte  `json:"body_base64,omitempty"`
 	// Decoded is the body's text, if compression, a charset or a byte-order mark makes that differ from its bytes.
 	Decoded string `json:"decoded,omitempty"`
@@ -36,7 +37,7 @@ type Event struct {
 	// RequestError is why the request is missing, though nobody erased it.
 	RequestError string `json:"request_error,omitempty"`
 	// Confirmed is the object that confirm last read, unless it was too large to keep.
-	Confirmed json.RawMessage `json:"confirmed,omitempty"`
+	Confirmed jsontext.Value `json:"confirmed,omitzero"`
 	// Difference is a conflict's body against its original's, as a unified diff.
 	Difference string `json:"difference,omitempty"`
 

@@ -4,7 +4,6 @@ import (
 	"crypto/rand"
 	"embed"
 	"encoding/base64"
-	"encoding/json"
 	mathrand "math/rand/v2"
 	"net/url"
 	"regexp"
@@ -13,6 +12,7 @@ import (
 	"time"
 
 	"postern/shared/provider"
+	"postern/shared/provider/field"
 	"postern/shared/provider/sign"
 )
 
@@ -56,7 +56,7 @@ func Sample(p *provider.Provider, now time.Time) provider.Request {
 func WithBody(sample provider.Request, body []byte) provider.Request {
 	sample.Body = body
 	sample.Headers["content-type"] = "application/octet-stream"
-	if json.Valid([]byte(strings.TrimPrefix(string(body), "\ufeff"))) {
+	if field.IsJSON([]byte(strings.TrimPrefix(string(body), "\ufeff"))) {
 		sample.Headers["content-type"] = "application/json"
 	} else if _, err := url.ParseQuery(string(body)); err == nil && strings.Contains(string(body), "=") && !strings.ContainsAny(string(body), " <{") {
 		sample.Headers["content-type"] = "application/x-www-form-urlencoded"
@@ -67,7 +67,7 @@ func WithBody(sample provider.Request, body []byte) provider.Request {
 // Harmless is a new event that holds no payment, for a stack whose destinations are real.
 func Harmless(p *provider.Provider, now time.Time) provider.Request {
 	r := Sample(p, now)
-	if scheme := p.Scheme(); len(scheme.Batch) == 0 && scheme.SignsBody() && json.Valid(r.Body) {
+	if scheme := p.Scheme(); len(scheme.Batch) == 0 && scheme.SignsBody() && field.IsJSON(r.Body) {
 		r.Body = []byte(`{"probe":"` + NewID() + `"}`)
 	}
 	return sign.WithID(p, r, NewID())

@@ -3,7 +3,6 @@ package install
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,6 +11,9 @@ import (
 	"postern/infra/project"
 	"postern/shared/platform/text"
 	"postern/shared/platform/version"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // manifest notes what a release wrote, so that a later one can tell whether the team has changed a file. Its JSON is a stored format.
@@ -43,7 +45,7 @@ func writeManifest(root *os.Root, own files, options Options) error {
 	for name, content := range own {
 		m.Files[name] = checksum(content)
 	}
-	content, _ := json.MarshalIndent(m, "", "  ") // strings cannot fail
+	content, _ := json.Marshal(m, json.Deterministic(true), jsontext.WithIndent("  ")) // strings cannot fail
 	return writeFile(root, project.ManifestName, append(content, '\n'))
 }
 

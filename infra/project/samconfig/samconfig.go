@@ -4,7 +4,6 @@ package samconfig
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -22,9 +21,9 @@ func Path(root string) string { return filepath.Join(root, "samconfig.toml") }
 
 // Settings is what samconfig.toml says of where a stack is.
 type Settings struct {
-	Stack   string `json:"stack_name"`
-	Region  string `json:"region"`
-	Profile string `json:"profile"`
+	Stack   string `toml:"stack_name"`
+	Region  string `toml:"region"`
+	Profile string `toml:"profile"`
 }
 
 type section struct{ Parameters Settings }
@@ -42,32 +41,28 @@ func (e environment) settings() Settings {
 	}
 }
 
-// readFile gives each environment as JSON, which unlike TOML can be decoded a part at a time.
-func readFile(path string) (map[string]json.RawMessage, error) {
+// readTables gives the file's tables by their names.
+func readTables(path string) (map[string]map[string]any, error) {
 	content, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	// The top level mixes environments with a version number, so it is read loosely.
-	var loose map[string]any
-	if err := toml.Unmarshal(bytes.TrimPrefix(content, []byte("\ufeff")), &loose); err != nil {
+	// The top level mixes environments with a version number, so it has no precise type.
+	var top map[string]any
+	if err := toml.Unmarshal(bytes.TrimPrefix(content, []byte("\ufeff")), &top); err != nil {
 		line := 1
 		if located, ok := errors.AsType[*toml.DecodeError](err); ok {
 			line, _ = located.Position()
 		}
 		return nil, fmt.Errorf("%s:%d: %w", path, line, err)
 	}
-	environments := map[string]json.RawMessage{}
-	for name, value := range loose {
-		if _, isTable := value.(map[string]any); !isTable {
-			continue
-		}
-		environments[name], err = json.Marshal(value)
-		if err != nil {
-			return nil, fmt.Errorf("%s: environment %s: %w", path, name, err)
+	tables := map[string]map[string]any{}
+	for name, value := range top {
+		if table, isTable := value.(map[string]any); isTable {
+			tables[name] = table
 		}
 	}
-	return environments, nil
+	return tables, nil
 }
 
 // UnknownEnvironmentError is a --config-env that the file lacks.
@@ -75,11 +70,11 @@ type UnknownEnvironmentError struct{ error }
 
 // Read gives the settings of one environment.
 func Read(path, env string) (Settings, error) {
-	environments, err := readFile(path)
+	environments, err := readTables(path)
 	if err != nil {
 		return Settings{}, err
 	}
-	content, found := environments[env]
+	table, found := environments[env]
 	if !found && env == "default" {
 		return Settings{}, nil
 	}
@@ -88,7 +83,8 @@ func Read(path, env string) (Settings, error) {
 		return Settings{}, UnknownEnvironmentError{fmt.Errorf("%s has no environment %q; %s", path, env, strictyaml.Suggest(env, names))}
 	}
 	var e environment
-	if err := json.Unmarshal(content, &e); err != nil {
+	content, _ := toml.Marshal(table) // it was read from TOML
+	if err := toml.Unmarshal(content, &e); err != nil {
 		return Settings{}, fmt.Errorf("%s: environment %s: %w", path, env, err)
 	}
 	return e.settings(), nil

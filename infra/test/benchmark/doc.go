@@ -8,5 +8,5 @@
 // CPU is the mean of the next 400 requests, each with two AWS calls.
 //
 // Receive's lead comes from shared/platform/cloud. It loads the root certificates, opens connections and reads secrets
-// side by side, writes each request in one piece, and collects garbage less often.
+// side by side, and collects garbage less often.
 package benchmark

@@ -150,10 +150,9 @@ func newEvent(b *testing.B, bodySize int) []byte {
 
 	now := time.Now()
 	request := events.APIGatewayV2HTTPRequest{
-		Version:        "2.0",
-		RawPath:        "/hooks/payments",
-		PathParameters: map[string]string{"source": "payments"},
-		Body:           body.String(),
+		Version: "2.0",
+		RawPath: "/hooks/payments",
+		Body:    body.String(),
 		Headers: map[string]string{
 			"content-type": "application/json",
 			"x-signature":  hex.EncodeToString(mac.Sum(nil)),

@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -16,54 +17,66 @@ func goList(t *testing.T, args ...string) []string {
 	return strings.Split(strings.TrimSpace(string(out)), "\n")
 }
 
-// layers orders the packages of shared/. One may import only from lower layers.
+// layers orders the packages of shared/. A package may import only from lower layers.
 var layers = [][]string{
-	{"event", "httpclient", "record", "release", "secrets", "strictyaml", "telemetry", "text"},
-	{"field", "handlers", "reason", "store"},
-	{"handover", "jq", "oauth", "order", "provider", "recipe"},
-	{"preset"},
+	{"event", "store/record", "platform/httpclient", "platform/secrets", "platform/strictyaml", "platform/telemetry", "platform/text", "platform/version"},
+	{"delivery", "delivery/reason", "handlers", "provider/field", "store"},
+	{"delivery/jq", "delivery/order", "provider", "provider/handover", "upstream/oauth", "upstream/recipe"},
+	{"provider/preset", "provider/sign"},
 	{"config"},
-	{"flowcontrol", "keys", "routing", "sandbox", "upstream"},
-	{"process", "receive", "sweep"},
-	{"poll"},
-	{"cloud", "destination", "layer"},
-	{"check"},
+	{"admit", "delivery/flowcontrol", "delivery/routing", "platform/sandbox", "provider/keys", "upstream"},
+	{"poll", "process", "receive", "sweep"},
+	{"config/layer", "delivery/destination", "platform/cloud"},
+	{"config/check"},
 	{"deploycheck"},
 }
 
+// isTeamsPackage reports whether the package is the team's own, which may have packages below it and call AWS itself.
+func isTeamsPackage(path string) bool { return strings.HasPrefix(path, "postern/shared/handlers") }
+
 func layerOf(path string) int {
-	name, _, _ := strings.Cut(strings.TrimPrefix(path, "postern/shared/"), "/")
+	name := strings.TrimPrefix(path, "postern/shared/")
+	if isTeamsPackage(path) {
+		name = "handlers"
+	}
 	return slices.IndexFunc(layers, func(layer []string) bool { return slices.Contains(layer, name) })
 }
 
 func TestImportsPointInward(t *testing.T) {
 	for _, line := range goList(t, "-f", `{{.ImportPath}} {{join .Deps " "}}`, "postern/shared/...") {
 		paths := strings.Fields(line)
-		own := layerOf(paths[0])
+		importer := paths[0]
+		own := layerOf(importer)
 		if own < 0 {
-			t.Errorf("%s is in no layer; add it to one", paths[0])
+			t.Errorf("%s is in no layer; add it to one", importer)
 		}
+		mayCallAWS := own >= layerOf("postern/shared/platform/cloud") || isTeamsPackage(importer)
 		for _, dependency := range paths[1:] {
-			// The team's handlers may call AWS themselves.
-			sdk := strings.HasPrefix(dependency, "github.com/aws/aws-sdk-go-v2") && own < layerOf("postern/shared/platform/cloud") && !strings.HasPrefix(paths[0], "postern/shared/handlers")
-			ours := strings.HasPrefix(dependency, "postern/") && !strings.HasPrefix(dependency, paths[0]+"/")
-			if sdk || ours && (layerOf(dependency) < 0 || layerOf(dependency) >= own) {
-				t.Errorf("%s depends on %s", paths[0], dependency)
+			if isTeamsPackage(importer) && isTeamsPackage(dependency) {
+				continue
+			}
+			isSDK := strings.HasPrefix(dependency, "github.com/aws/aws-sdk-go-v2")
+			isOurs := strings.HasPrefix(dependency, "postern/")
+			isLower := layerOf(dependency) >= 0 && layerOf(dependency) < own
+			if isSDK && !mayCallAWS || isOurs && !isLower {
+				t.Errorf("%s depends on %s", importer, dependency)
 			}
 		}
 	}
 }
 
 func TestFunctionsLinkOnlyWhatTheyMay(t *testing.T) {
-	for function, barred := range map[string][]string{
-		"receive": {"kumo", "postern/shared/delivery/destination", "postern/shared/handlers", "postern/shared/upstream", "oauth", "jq"},
-		"poll":    {"kumo", "postern/shared/handlers"},
-		"process": {"kumo"},
-		"check":   {"kumo"},
-		"sweep":   {"kumo", "postern/shared/handlers"},
+	const never = "kumo|postern/infra/"
+	for function, pattern := range map[string]string{
+		"receive": never + "|oauth|jq|postern/shared/(delivery/destination|handlers|provider/sign|upstream$)",
+		"poll":    never + "|postern/shared/(handlers|receive)",
+		"process": never,
+		"check":   never,
+		"sweep":   never + "|postern/shared/handlers",
 	} {
+		barred := regexp.MustCompile(pattern)
 		for _, dependency := range goList(t, "-deps", "postern/functions/"+function) {
-			if slices.ContainsFunc(barred, func(part string) bool { return strings.Contains(dependency, part) }) {
+			if barred.MatchString(dependency) {
 				t.Errorf("%s links %s", function, dependency)
 			}
 		}

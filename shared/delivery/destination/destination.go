@@ -5,7 +5,6 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
-	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -66,11 +65,10 @@ func Build(cfg *config.Config, deps Dependencies) (map[string]delivery.Send, err
 		return nil, err
 	}
 
-	shared := builder{Dependencies: deps, config: cfg, httpClient: sync.OnceValue(newHTTPClient)}
 	senders := map[string]delivery.Send{}
 	for _, name := range cfg.DestinationNames() {
 		key, settings := entries[name].kind()
-		send, err := settings.build(name, shared.forDestination(name))
+		send, err := settings.build(name, builder{Dependencies: deps, config: cfg})
 		if err != nil {
 			root.At("destinations", name, key).Fail("%v", err)
 		}
@@ -82,22 +80,19 @@ func Build(cfg *config.Config, deps Dependencies) (map[string]delivery.Send, err
 	return senders, nil
 }
 
-// builder is the dependencies, with what the destinations of one configuration share.
+// builder is the dependencies, with the configuration.
 type builder struct {
 	Dependencies
-	config     *config.Config
-	httpClient func() *http.Client
+	config *config.Config
 }
 
-// forDestination applies WrapTransport. The destinations still share their connections.
-func (b builder) forDestination(name string) builder {
-	if b.WrapTransport == nil {
-		return b
+// httpClient gives each destination connections of its own, so that its failures close no other destination's.
+func (b builder) httpClient(name string) *http.Client {
+	transport := httpclient.NewTransport()
+	if b.WrapTransport != nil {
+		transport = b.WrapTransport(name, transport)
 	}
-	client := *b.httpClient()
-	client.Transport = b.WrapTransport(name, client.Transport)
-	b.httpClient = func() *http.Client { return &client }
-	return b
+	return httpclient.WithoutRedirects(transport)
 }
 
 // withCutoff has the SDK give up and retry a call that stalls.

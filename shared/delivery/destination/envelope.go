@@ -2,7 +2,6 @@ package destination
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,7 +10,11 @@ import (
 
 	"postern/shared/config"
 	"postern/shared/event"
+	"postern/shared/provider/field"
 	"postern/shared/store"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // envelope is what every AWS destination gets. Exactly one of the last three is set.
@@ -23,7 +26,7 @@ type envelope struct {
 	ReceivedAt      time.Time         `json:"received_at"`
 	Attempt         int               `json:"attempt"`
 	Traceparent     string            `json:"traceparent,omitempty"`
-	Late            bool              `json:"late,omitempty"`
+	Late            bool              `json:"late,omitzero"`
 	SameAs          string            `json:"same_as,omitempty"`
 	Method          string            `json:"method,omitempty"`
 	Path            string            `json:"path,omitempty"`
@@ -31,9 +34,9 @@ type envelope struct {
 	ContentType     string            `json:"content_type,omitempty"`
 	ContentEncoding string            `json:"content_encoding,omitempty"`
 	Headers         map[string]string `json:"headers,omitempty"`
-	Body            json.RawMessage   `json:"body,omitempty"`
-	BodyBase64      *[]byte           `json:"body_base64,omitempty"`
-	BodyS3          *pointer          `json:"body_s3,omitempty"`
+	Body            jsontext.Value    `json:"body,omitzero"`
+	BodyBase64      *[]byte           `json:"body_base64,omitzero"`
+	BodyS3          *pointer          `json:"body_s3,omitzero"`
 }
 
 type pointer struct {
@@ -56,18 +59,16 @@ func (p packer) envelopeWithoutBody(e event.Event) envelope {
 }
 
 func (v envelope) encode() (string, error) {
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(v); err != nil {
+	encoded, err := json.Marshal(v, json.Deterministic(true), jsontext.EscapeForJS(true), field.AsSent)
+	if err != nil {
 		return "", fmt.Errorf("encode the envelope: %w", err)
 	}
 	// Of the characters that SQS refuses, JSON leaves these two unescaped. They can stand only inside a string.
-	text := strings.ReplaceAll(out.String(), "\ufffe", `\ufffe`)
+	text := strings.ReplaceAll(string(encoded)+"\n", "\ufffe", `\ufffe`)
 	return strings.ReplaceAll(text, "\uffff", `\uffff`), nil
 }
 
-func isJSON(body []byte) bool { return utf8.Valid(body) && json.Valid(body) }
+func isJSON(body []byte) bool { return utf8.Valid(body) && field.IsJSON(body) }
 
 // packer makes one destination's envelopes.
 type packer struct {

@@ -64,7 +64,7 @@ func (s *httpSettings) requirement() string {
 func (s *httpSettings) timeout() time.Duration { return s.Timeout.Or(10 * time.Second) }
 
 func (s *httpSettings) build(name string, b builder) (delivery.Send, error) {
-	d := endpoint{sources: b.config.Sources, httpSettings: s, name: name, client: b.httpClient(), vault: b.Secrets, now: b.Now}
+	d := endpoint{sources: b.config.Sources, httpSettings: s, name: name, client: b.httpClient(name), vault: b.Secrets, now: b.Now}
 	if s.OAuth2 != nil {
 		d.grant = &oauth.Client{
 			TokenURL: s.OAuth2.TokenURL, Scopes: s.OAuth2.Scopes,

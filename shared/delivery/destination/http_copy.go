@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"sync"
 	"time"
 
 	"postern/shared/config"
@@ -50,7 +49,7 @@ func (c Copy) Build(now func() time.Time) (delivery.Send, error) {
 		return nil, fmt.Errorf("the secret cannot sign: %w", err)
 	}
 	deps := Dependencies{Secrets: onlySecret(value), Now: now}
-	send, err := settings.build(name, builder{Dependencies: deps, config: cfg, httpClient: sync.OnceValue(newHTTPClient)})
+	send, err := settings.build(name, builder{Dependencies: deps, config: cfg})
 	if err != nil {
 		return nil, err
 	}

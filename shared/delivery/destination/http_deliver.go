@@ -10,7 +10,6 @@ import (
 	"postern/shared/config"
 	"postern/shared/delivery/reason"
 	"postern/shared/event"
-	"postern/shared/platform/httpclient"
 	"postern/shared/upstream/oauth"
 )
 
@@ -25,13 +24,6 @@ type endpoint struct {
 	grant   *oauth.Client
 	role    *roleSigner
 	sources map[string]*config.Source
-}
-
-func newHTTPClient() *http.Client {
-	return &http.Client{
-		Transport:     httpclient.NewTransport(),
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}
 }
 
 // reply is a service's response to one request.

@@ -3,8 +3,6 @@ package destination
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"net/http"
 	"sync"
 	"time"
 
@@ -15,7 +13,10 @@ import (
 	"postern/shared/config"
 	"postern/shared/delivery"
 	"postern/shared/event"
+	"postern/shared/provider/field"
 	"postern/shared/store/record"
+
+	"github.com/go-json-experiment/json"
 )
 
 // maxInvocation is within the 6 MB of a synchronous invocation, however a megabyte is counted.
@@ -51,21 +52,10 @@ func LambdaInvocations(cfg *config.Config) (count int) {
 	return count
 }
 
-// invokeOnce turns off every resend. When a call breaks, its function may still be running.
+// invokeOnce turns off the SDK's retries, because the function may still be running when a call breaks.
 func invokeOnce(options *lambda.Options) {
 	options.Retryer = aws.NopRetryer{}
 	options.RetryMaxAttempts = 0
-	options.HTTPClient = freshConnections{next: options.HTTPClient}
-}
-
-// freshConnections keeps no connection for later, because net/http resends a call that breaks on a reused one.
-type freshConnections struct{ next aws.HTTPClient }
-
-// Do implements aws.HTTPClient.
-func (c freshConnections) Do(request *http.Request) (*http.Response, error) {
-	request = request.Clone(request.Context())
-	request.Close = true
-	return c.next.Do(request)
 }
 
 type function struct {
@@ -100,7 +90,7 @@ func functionFailure(out *lambda.InvokeOutput) *record.Failure {
 		Type    string `json:"errorType"`
 		Message string `json:"errorMessage"`
 	}
-	_ = json.Unmarshal(out.Payload, &thrown) // a custom runtime may answer in any form
+	_ = json.Unmarshal(out.Payload, &thrown, field.AsSent) // a custom runtime may answer in any form
 	cause := cmp.Or(thrown.Type, *out.FunctionError)
 	return &record.Failure{
 		Summary: "the function failed: " + record.Cut(cause, 100),

@@ -2,7 +2,7 @@ package jq
 
 import (
 	"bytes"
-	"encoding/json"
+	"encoding/json" // gojq keeps a number's digits only as this package's Number
 	"errors"
 	"fmt"
 	"mime"
@@ -52,7 +52,7 @@ func syntaxOf(body field.Reader) (syntax, error) {
 	// curl and some HTTP clients call every body a form. A real form would have escaped the brace.
 	isJSONCalledForm := mediaType == field.FormType && bytes.HasPrefix(bytes.TrimSpace(content), []byte("{"))
 	switch {
-	case json.Valid(content):
+	case field.IsJSON(content):
 		return asJSON, nil
 	case declaresJSON && len(content) > 0, isJSONCalledForm:
 		return asText, &BodyError{Problem: notJSON, Detail: mistakeIn(content)}
@@ -120,7 +120,7 @@ func ifItFits(input value, _ []value) value {
 // decodedSize estimates the memory that a valid document takes once decoded. It stops counting past maxDecoded.
 func decodedSize(document []byte) int {
 	size := len(document)
-	tokens := jsontext.NewDecoder(bytes.NewBuffer(document), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	tokens := jsontext.NewDecoder(bytes.NewBuffer(document), field.AsSent)
 	for size <= maxDecoded {
 		token, err := tokens.ReadToken()
 		if err != nil {

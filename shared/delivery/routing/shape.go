@@ -2,11 +2,11 @@ package routing
 
 import (
 	"context"
-	"encoding/json"
 
 	"postern/shared/config"
 	"postern/shared/delivery/jq"
 	"postern/shared/event"
+	"postern/shared/provider/field"
 )
 
 // Shape gives the event as one destination gets it. A transform's failure is permanent.
@@ -31,7 +31,7 @@ func (r *Router) Shape(ctx context.Context, e event.Event, destination string) (
 		return event.Event{}, ctx.Err()
 	case err != nil:
 		return event.Event{}, event.Permanent(failureOf("`transform`", err))
-	case output.IsString && !json.Valid(output.Body):
+	case output.IsString && !field.IsJSON(output.Body):
 		return withBody(e, output.Body, "text/plain; charset=utf-8"), nil
 	}
 	return withBody(e, output.Body, "application/json"), nil

@@ -163,7 +163,7 @@ func TestSlowCallsAreNotCut(t *testing.T) {
 	}
 }
 
-func TestAnOldConnectionThatBreaksCostsNoAttempt(t *testing.T) {
+func TestACallOnAConnectionThatBreaksIsRetried(t *testing.T) {
 	calls := map[string]func(context.Context, *Stack) error{
 		"Stack.AWS": func(ctx context.Context, s *Stack) error {
 			_, err := sqs.NewFromConfig(s.AWS).ListQueues(ctx, nil)
@@ -175,18 +175,13 @@ func TestAnOldConnectionThatBreaksCostsNoAttempt(t *testing.T) {
 	}
 	for name, call := range calls {
 		t.Run(name, func(t *testing.T) {
-			s := startService(t, func(n int32, w http.ResponseWriter, r *http.Request) {
-				if _, sent := r.Header["Idempotency-Key"]; sent {
-					t.Error("Idempotency-Key was sent")
-				}
+			s := startService(t, func(n int32, w http.ResponseWriter, _ *http.Request) {
 				if n == 2 {
 					panic(http.ErrAbortHandler)
 				}
 				fmt.Fprint(w, goodAnswer)
 			})
-			cfg := s.config()
-			cfg.Retryer = func() aws.Retryer { return aws.NopRetryer{} }
-			stack := Connect(cfg, testNames)
+			stack := Connect(s.config(), testNames)
 			for range 2 {
 				if err := call(t.Context(), stack); err != nil {
 					t.Fatal(err)
@@ -225,19 +220,9 @@ func TestAnUnknownAuthorityIsRefused(t *testing.T) {
 	}
 }
 
-func TestWarmConnectsWithTheCABundleAndNoPermission(t *testing.T) {
-	handler := func(n int32, w http.ResponseWriter, r *http.Request) {
-		if n > 1 {
-			answerEmpty(n, w, r)
-			return
-		}
-		if r.Method != http.MethodGet || r.Header.Get("Authorization") != "" || r.Header.Get("X-Amz-Target") != "" {
-			t.Errorf("warming up sent %s with %v", r.Method, r.Header)
-		}
-		http.NotFound(w, r)
-	}
-	table := startService(t, handler)
-	queue := startService(t, handler)
+func TestWarmConnectsWithTheCABundle(t *testing.T) {
+	table := startService(t, answerEmpty)
+	queue := startService(t, answerEmpty)
 	bundle := filepath.Join(t.TempDir(), "roots.pem")
 	if err := os.WriteFile(bundle, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: table.Certificate().Raw}), 0o600); err != nil {
 		t.Fatal(err)

@@ -40,7 +40,7 @@ type Stack struct {
 func Connect(cfg aws.Config, names Names) *Stack { return connect(cfg, names, httpclient.StallLimit) }
 
 func connect(cfg aws.Config, names Names, stallLimit time.Duration) *Stack {
-	cfg = withAWSClient(cfg)
+	cfg = survivingFreezes(cfg)
 	limited := cfg
 	limited.HTTPClient = cutoffClient{next: cfg.HTTPClient, limit: stallLimit}
 	queues := newSQSClient(limited)

@@ -3,13 +3,9 @@ package cloud
 import (
 	"context"
 	"errors"
-	"io"
-	"net/http"
 	"sync"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 
 	"postern/shared/platform/secrets"
@@ -20,11 +16,13 @@ const (
 	warmFor = time.Second
 	// maxWarmSecrets bounds the calls and handshakes made for sources that may get no request.
 	maxWarmSecrets = 4
+	// unusedKey is the key of no item.
+	unusedKey = "warm-up"
 )
 
 // Warm ends a function's start-up. It connects to the table and the queue and reads the first few
-// secrets, side by side, where the first request would do so in turn. It returns the cache that
-// holds the secrets. Whatever fails is left for that request to try again and report.
+// secrets, side by side, which the first request would otherwise do in turn. It returns the cache
+// that holds the secrets. Whatever fails is left for the first request to try again and report.
 func (s *Stack) Warm(ctx context.Context, secretNames []string, now func() time.Time) *secrets.Cache {
 	defer fitThreads()
 	ctx, cancel := context.WithTimeout(ctx, warmFor)
@@ -40,54 +38,15 @@ func (s *Stack) Warm(ctx context.Context, secretNames []string, now func() time.
 			}
 		})
 	}
-	// A client that the caller chose may not keep connections, or expect anything but the SDK's calls.
-	if client, ok := s.AWS.HTTPClient.(awsClient); ok {
-		group.Go(func() { s.connectToTable(ctx, connectOnly{client}) })
-		group.Go(func() { s.connectToQueue(ctx, connectOnly{client}) })
-	}
+	// These two calls are made only for the connections that they leave open.
+	group.Go(func() { _, _ = s.Table.Get(ctx, unusedKey) })
+	group.Go(func() {
+		_, _ = s.Queue.client().GetQueueAttributes(ctx, &sqs.GetQueueAttributesInput{QueueUrl: &s.Queue.url})
+	})
 	group.Wait()
 	if errors.Join(failures...) != nil {
 		// A cache remembers a failure, which would fail the first request untried.
 		return secrets.NewCache(s.Vault, now)
 	}
 	return cache
-}
-
-func (s *Stack) connectToTable(ctx context.Context, client connectOnly) {
-	input := &dynamodb.GetItemInput{TableName: &s.Table.name, Key: attributes{}}
-	_, _ = s.Table.client().GetItem(ctx, input, func(o *dynamodb.Options) {
-		o.HTTPClient = client
-		o.Retryer = aws.NopRetryer{}
-	})
-}
-
-func (s *Stack) connectToQueue(ctx context.Context, client connectOnly) {
-	input := &sqs.GetQueueAttributesInput{QueueUrl: &s.Queue.url}
-	_, _ = s.Queue.client().GetQueueAttributes(ctx, input, func(o *sqs.Options) {
-		o.HTTPClient = client
-		o.Retryer = aws.NopRetryer{}
-	})
-}
-
-// connectOnly opens a connection to the host of a call that the SDK has prepared, since only the
-// SDK knows that host. The call itself is never sent. net/http cannot connect without a request, so
-// an unsigned GET goes in its place. That names no action, and so needs no permission.
-type connectOnly struct{ client awsClient }
-
-var errNotSent = errors.New("the call was only prepared")
-
-// Do implements aws.HTTPClient. It always fails, since it has no answer to the call.
-func (c connectOnly) Do(call *http.Request) (*http.Response, error) {
-	request, err := http.NewRequestWithContext(call.Context(), http.MethodGet, call.URL.String(), nil)
-	if err != nil {
-		return nil, err
-	}
-	response, err := c.client.Do(request)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	// A connection is kept only once its response has been read.
-	_, _ = io.Copy(io.Discard, response.Body)
-	return nil, errNotSent
 }

@@ -155,7 +155,9 @@ func overBothProtocols(t *testing.T, name string, test func(*testing.T, *peer)) 
 			p.server.StartTLS()
 			t.Cleanup(p.server.Close)
 			p.transport = NewTransportFrom(p.server.Client().Transport.(*http.Transport)).(*transport)
-			p.transport.now = func() time.Time { return time.Unix(0, p.frozenFor.Load()) }
+			p.transport.now = func() time.Time {
+				return time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC).Add(time.Duration(p.frozenFor.Load()))
+			}
 			test(t, p)
 		})
 	}
@@ -163,41 +165,51 @@ func overBothProtocols(t *testing.T, name string, test func(*testing.T, *peer)) 
 
 func TestFirstAttemptAfterAFreezeSucceeds(t *testing.T) {
 	for _, c := range []struct {
-		name       string
-		freeze     time.Duration
-		fate       fate
-		idempotent bool
+		name   string
+		freeze time.Duration
+		fate   fate
 	}{
-		{"closed in a short freeze", time.Second, closed, true},
-		{"reset in a short freeze", time.Second, reset, true},
-		{"closed", maxIdleTime + time.Second, closed, false},
-		{"dropped", maxIdleTime + time.Second, dropped, false},
-		{"dropped, and the clock set back", -time.Hour, dropped, false},
+		{"closed", freezeAfter + time.Second, closed},
+		{"reset", freezeAfter + time.Second, reset},
+		{"dropped", freezeAfter + time.Second, dropped},
+		{"dropped, and the clock set back", -time.Hour, dropped},
 	} {
 		overBothProtocols(t, c.name, func(t *testing.T, p *peer) {
-			p.succeeds(t, c.idempotent)
+			p.succeeds(t, false)
 			p.freeze(c.freeze, c.fate)
-			p.succeeds(t, c.idempotent)
+			p.succeeds(t, false)
+			p.saw(t, 2, 2)
+		})
+	}
+}
+
+func TestAConnectionThatEndsInAShortFreeze(t *testing.T) {
+	for name, f := range map[string]fate{"closed": closed, "reset": reset} {
+		overBothProtocols(t, name, func(t *testing.T, p *peer) {
+			p.succeeds(t, true)
+			p.freeze(time.Second, f)
+			// net/http resends an idempotent request only over HTTP/1.1. Over HTTP/2 the caller's retry does.
+			if p.server.EnableHTTP2 {
+				_ = p.post("hello", true, patience)
+			}
+			p.succeeds(t, true)
 			p.saw(t, 2, 2)
 		})
 	}
 }
 
 func TestConnectionsAreKept(t *testing.T) {
-	overBothProtocols(t, "while in use, up to an age", func(t *testing.T, p *peer) {
-		const gap = maxIdleTime
-		const young = int(maxPoolAge/gap) + 1
-		for range young {
+	overBothProtocols(t, "while in use", func(t *testing.T, p *peer) {
+		const requests = 20
+		for range requests {
 			p.succeeds(t, true)
-			p.freeze(gap, alive)
+			p.freeze(freezeAfter, alive)
 		}
-		p.saw(t, young, 1)
-		p.succeeds(t, true)
-		p.saw(t, young+1, 2)
+		p.saw(t, requests, 1)
 	})
 }
 
-func TestATimeoutRetiresTheHostsConnections(t *testing.T) {
+func TestATimeoutClosesTheIdleConnections(t *testing.T) {
 	overBothProtocols(t, "dropped in a short freeze", func(t *testing.T, p *peer) {
 		var group sync.WaitGroup
 		for range 4 {
@@ -209,6 +221,7 @@ func TestATimeoutRetiresTheHostsConnections(t *testing.T) {
 		if err := p.post("hello", true, 50*time.Millisecond); !errors.Is(err, context.DeadlineExceeded) {
 			t.Fatalf("got %v, want a timeout", err)
 		}
+		time.Sleep(100 * time.Millisecond) // the wait before a retry, in which HTTP/2 ends the stream
 		p.succeeds(t, true)
 	})
 }
@@ -224,11 +237,6 @@ func TestWhatIsNotResent(t *testing.T) {
 		fails(t, p, "hang up", true)
 		p.saw(t, 1, 1)
 	})
-	overBothProtocols(t, "a request that was resent on a new connection", func(t *testing.T, p *peer) {
-		p.succeeds(t, true)
-		fails(t, p, "hang up", true)
-		p.saw(t, 3, 2)
-	})
 	overBothProtocols(t, "a request that is not idempotent", func(t *testing.T, p *peer) {
 		p.succeeds(t, false)
 		fails(t, p, "hang up", false)
@@ -242,12 +250,4 @@ func TestWhatIsNotResent(t *testing.T) {
 		fails(t, p, "abort", true)
 		p.saw(t, 2, 1)
 	})
-}
-
-func TestIdlenessIsJudgedByTheWallClock(t *testing.T) {
-	// Unlike Equal, the operator sees the monotonic reading that Round removes.
-	now := NewTransport().(*transport).now()
-	if now != now.Round(0) {
-		t.Errorf("%v has a monotonic reading", now)
-	}
 }

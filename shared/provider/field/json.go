@@ -4,16 +4,24 @@ import (
 	"bytes"
 	"strings"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 )
 
+// AsSent are the options for JSON that others wrote. A sender may repeat a name or send bytes
+// that are not UTF-8, and its escapes are passed on as they came.
+var AsSent = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true), jsontext.PreserveRawStrings(true))
+
+// IsJSON reports whether the text is one JSON value.
+func IsJSON(text []byte) bool { return jsontext.Value(text).IsValid(AsSent) }
+
 // parseJSON gives nothing for what is not JSON, or is nested over 10,000 deep.
 // gjson is quick because it trusts its input, so the input is validated first.
 func parseJSON(content []byte) gjson.Result {
 	content = bytes.TrimPrefix(content, byteOrderMark)
-	if !jsontext.Value(content).IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) {
+	if !jsontext.Value(content).IsValid(AsSent) {
 		return gjson.Result{}
 	}
 	return gjson.ParseBytes(content)

@@ -74,7 +74,7 @@ func (patterns Patterns) RedactQuery(query string) string {
 
 // redactJSON takes one JSON value or several in a row, and leaves all other bytes as they are. It gives nil if nothing changes.
 func (patterns Patterns) redactJSON(content []byte) ([]byte, error) {
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(content), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(content), AsSent)
 	editor := jsonEditor{decoder: decoder, original: content}
 	for decoder.PeekKind() != 0 {
 		if err := editor.redactValue(patterns); err != nil {

@@ -3,7 +3,6 @@ package keys
 import (
 	"context"
 	"crypto/x509"
-	"encoding/json"
 	"encoding/pem"
 	"errors"
 	"fmt"
@@ -17,6 +16,10 @@ import (
 
 	"postern/shared/config"
 	"postern/shared/provider"
+	"postern/shared/provider/field"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // origin is one call that gives keys.
@@ -121,8 +124,10 @@ func (r *Ring) fetchSet(ctx context.Context, settings provider.JWTSettings) ([]k
 		return nil, fmt.Errorf("fetch jwt.keys_url: %w", err)
 	}
 	// Each key is read alone, so that one of an unknown kind does not hide the others.
-	var set struct{ Keys []json.RawMessage }
-	if json.Unmarshal(answer, &set) != nil || len(set.Keys) == 0 {
+	var set struct {
+		Keys []jsontext.Value `json:"keys"`
+	}
+	if json.Unmarshal(answer, &set, field.AsSent) != nil || len(set.Keys) == 0 {
 		return nil, errors.New("fetch jwt.keys_url: the answer is not a JSON Web Key Set")
 	}
 	var keys []key
@@ -135,7 +140,7 @@ func (r *Ring) fetchSet(ctx context.Context, settings provider.JWTSettings) ([]k
 }
 
 func (r *Ring) fetchFromPlaid(ctx context.Context, settings provider.JWTSettings, credentials provider.Credentials, name string) ([]key, error) {
-	question, _ := json.Marshal(map[string]string{"client_id": credentials.ClientID, "secret": credentials.Secret, "key_id": name}) // strings cannot fail
+	question, _ := json.Marshal(map[string]string{"client_id": credentials.ClientID, "secret": credentials.Secret, "key_id": name}, field.AsSent) // strings cannot fail
 	text, err := r.call(ctx, http.MethodPost, settings.KeysURL, question)
 	if answer, _ := errors.AsType[statusError](err); answer.code == "INVALID_WEBHOOK_VERIFICATION_KEY_ID" {
 		return nil, provider.UnknownKey

@@ -10,7 +10,6 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/asn1"
-	"encoding/json"
 	"encoding/pem"
 	"math/big"
 	"slices"
@@ -21,6 +20,8 @@ import (
 
 	"postern/shared/provider"
 	"postern/shared/provider/field"
+
+	"github.com/go-json-experiment/json"
 )
 
 // developmentSeed is public, like every secret and key made from it. Only the local stack trusts them.
@@ -49,7 +50,7 @@ func DevelopmentSecret(p *provider.Provider) string {
 	if len(parts) == 0 {
 		return developmentKey(p.Scheme())
 	}
-	secret, _ := json.Marshal(parts) // strings cannot fail
+	secret, _ := json.Marshal(parts, json.Deterministic(true)) // strings cannot fail
 	return string(secret)
 }
 

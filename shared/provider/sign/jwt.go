@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto"
 	"encoding/base64"
-	"encoding/json"
 	"maps"
 	"slices"
 	"strconv"
@@ -15,6 +14,9 @@ import (
 
 	"postern/shared/provider"
 	"postern/shared/provider/field"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // claims is all of a token's claims, as JSON.
@@ -25,11 +27,14 @@ func (d draft) signToken(key []byte, now time.Time) error {
 	s := d.Scheme
 	d.fillURLSecret()
 	d.fillClaims(now)
-	decoder := json.NewDecoder(strings.NewReader(cmp.Or(d.Get(claims), "{}")))
-	decoder.UseNumber()
-	var all jwt.MapClaims
-	if err := decoder.Decode(&all); err != nil {
+	// Each claim stays raw JSON, so that a large number keeps its digits.
+	var raw map[string]jsontext.Value
+	if err := json.Unmarshal([]byte(cmp.Or(d.Get(claims), "{}")), &raw, field.AsSent); err != nil {
 		return err
+	}
+	all := jwt.MapClaims{}
+	for name, value := range raw {
+		all[name] = value
 	}
 	token := jwt.NewWithClaims(jwt.GetSigningMethod(string(s.JWT.Alg)), all)
 	var signingKey crypto.PrivateKey = key
@@ -98,6 +103,6 @@ func (d draft) putToken(token string) {
 }
 
 func quoted(text string) string {
-	value, _ := json.Marshal(text) // a string cannot fail
+	value, _ := json.Marshal(text, field.AsSent) // a string cannot fail
 	return string(value)
 }

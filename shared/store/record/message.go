@@ -1,11 +1,13 @@
 package record
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 const (
@@ -85,12 +87,12 @@ func (m Message) Announces(r *Record) bool {
 	return m.Attempt > 0 && m.Attempt == r.Attempt && (r.State == Dead || r.State == Running)
 }
 
-// SQS refuses these two characters, and encoding/json leaves them as they are.
+// SQS refuses these two characters, and JSON leaves them unescaped.
 var nonCharacters = strings.NewReplacer("\ufffe", `\ufffe`, "\uffff", `\uffff`)
 
 // Encode gives the body of the queue message.
 func (m Message) Encode() string {
-	body, _ := json.Marshal(messageBody{m, m.DelaySeconds()}) // strings and numbers cannot fail
+	body, _ := json.Marshal(messageBody{m, m.DelaySeconds()}, jsontext.AllowInvalidUTF8(true)) // strings and numbers cannot fail
 	return nonCharacters.Replace(string(body))
 }
 

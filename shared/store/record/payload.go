@@ -3,13 +3,15 @@ package record
 import (
 	"bytes"
 	_ "embed"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"sync"
 
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 const (
@@ -66,6 +68,9 @@ var (
 	})
 )
 
+// headersJSON lets no header fail to encode. Two names that are not UTF-8 can become one name.
+var headersJSON = json.JoinOptions(json.Deterministic(true), json.FormatNilMapAsNull(true), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+
 // Pack gives the stored form: one zstd frame of the headers as JSON, a newline, and the body.
 func (p Payload) Pack() []byte {
 	headers := p.Headers
@@ -77,7 +82,7 @@ func (p Payload) Pack() []byte {
 			}
 		}
 	}
-	head, _ := json.Marshal(headers) // strings cannot fail
+	head, _ := json.Marshal(headers, headersJSON) // strings cannot fail
 	plain := bytes.Join([][]byte{head, p.Body}, []byte("\n"))
 	return encoder().EncodeAll(plain, make([]byte, 0, len(plain)/3))
 }
@@ -90,7 +95,7 @@ func Unpack(packed []byte) (Payload, error) {
 	}
 	head, body, _ := bytes.Cut(plain, []byte("\n"))
 	payload := Payload{Body: body}
-	if err := json.Unmarshal(head, &payload.Headers); err != nil {
+	if err := json.Unmarshal(head, &payload.Headers, headersJSON); err != nil {
 		return Payload{}, fmt.Errorf("%w in its headers: %w", ErrDamaged, err)
 	}
 	for name, value := range payload.pseudoHeaders() {

@@ -3,16 +3,19 @@ package oauth
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"sync"
 	"time"
 
+	"postern/shared/platform/httpclient"
+
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
 	"golang.org/x/sync/singleflight"
+
+	"github.com/go-json-experiment/json"
 )
 
 const (
@@ -67,7 +70,7 @@ func CheckSecret(secret string) error {
 
 func parseCredentials(secret string) (credentials, error) {
 	var client credentials
-	err := json.Unmarshal([]byte(secret), &client)
+	err := json.Unmarshal([]byte(secret), &client, json.MatchCaseInsensitiveNames(true))
 	if err != nil || client.ID == "" || client.Secret == "" {
 		return credentials{}, errors.New("it must be a JSON object with the strings client_id and client_secret")
 	}
@@ -136,10 +139,7 @@ func (c *Client) fetch(ctx context.Context, secret string) (string, error) {
 		return "", fmt.Errorf("secret %s: %w", c.SecretName, err)
 	}
 	// A redirect would carry the client's secret to another address.
-	noRedirects := &http.Client{
-		Transport:     c.Transport,
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}
+	noRedirects := httpclient.WithoutRedirects(c.Transport)
 	grant := clientcredentials.Config{ClientID: client.ID, ClientSecret: client.Secret, TokenURL: c.TokenURL, Scopes: c.Scopes}
 	token, err := grant.Token(context.WithValue(ctx, oauth2.HTTPClient, noRedirects))
 	if err != nil {
