@@ -13,8 +13,9 @@ import (
 	"postern/shared/platform/secrets"
 )
 
-// Deploy gives the stack another configuration, and keeps its events. As on AWS, invocations under way finish with the old one.
-// It numbers the configuration's Layer. Only one call may run at a time.
+// Deploy gives the stack another configuration, and keeps its events.
+// As on AWS, invocations under way finish with the old one.
+// Deploy sets cfg.Layer to the next version number. Only one call may run at a time.
 func (s *Stack) Deploy(ctx context.Context, cfg *config.Config, box sandbox.Sandbox, handlers map[string]event.Handler) error {
 	cfg.Layer = 1
 	if earlier := s.functions.Load(); earlier != nil {
@@ -38,7 +39,7 @@ func (s *Stack) Deploy(ctx context.Context, cfg *config.Config, box sandbox.Sand
 	return nil
 }
 
-// seedSecret stores a starting value, unless `secret set` has put another in place of the earlier one.
+// seedSecret stores a secret's starting value, unless the user has replaced the previous one with `secret set`.
 func (s *Stack) seedSecret(ctx context.Context, name, value string) error {
 	earlier := s.seeded[name]
 	if value == "" || value == earlier {

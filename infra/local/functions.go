@@ -87,7 +87,7 @@ func (s *Stack) Poller() *poll.Poller { return s.functions.Load().poller }
 
 func (s *Stack) receiver() *receive.Receiver { return s.functions.Load().receiver }
 
-// Keys are those that receive verifies with, where a provider publishes them.
+// Keys returns the providers' published keys, as receive sees them.
 func (s *Stack) Keys() receive.Keys { return s.receiver().Keys }
 
 // Handler is a function as Lambda invokes it.
@@ -98,7 +98,7 @@ func (s *Stack) Handler(function string) lambda.Handler {
 	}[function]
 }
 
-// schedule wakes records every second, and does a whole run once a minute.
+// schedule stands in for sweep's schedule. It wakes due records every second, and runs all of sweep once a minute.
 func (s *Stack) schedule(ctx context.Context) {
 	for tick := 1; pause(ctx, sweepEvery); tick++ {
 		if tick%sweepsPerGauge == 0 {

@@ -23,7 +23,8 @@ import (
 	"github.com/go-json-experiment/json"
 )
 
-// At these paths the --aws address serves, as JSON, what CloudFormation and Lambda would: the stack's outputs, and its configuration's files.
+// At these paths the --aws address serves, as JSON, what CloudFormation and Lambda would: the stack's outputs,
+// and its configuration's files.
 const (
 	OutputsPath = "/postern/outputs"
 	ConfigPath  = "/postern/config"
@@ -32,7 +33,8 @@ const (
 // maxCall is above the largest call that a function makes, a Lambda invocation.
 const maxCall = 8 << 20
 
-// gate is the --aws address. The emulator behind it has 90 more services, some of which make calls of their own.
+// gate serves the --aws address, and lets through only the calls that Postern needs.
+// The emulator behind the gate has 90 more services, some of which make outbound calls.
 type gate struct {
 	proxy    *httputil.ReverseProxy
 	bucket   string
@@ -93,7 +95,8 @@ func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// isFromWebPage goes by what a page cannot hide. One can reach loopback, and by rebinding a name even as its own origin.
+// isFromWebPage checks the headers that a browser adds.
+// A web page can reach loopback, and by DNS rebinding even as its own origin.
 func isFromWebPage(r *http.Request) bool {
 	if r.Header.Get("Origin") != "" || r.Header.Get("Sec-Fetch-Site") != "" {
 		return true

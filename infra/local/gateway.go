@@ -65,7 +65,8 @@ func (g gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.NotFound(w, r)
 		return
 	}
-	// One byte past the limit is enough for receive to refuse it. Reading on lets the sender see that answer.
+	// One byte past the limit is enough for receive to refuse it.
+	// The rest is drained, so that the sender gets to see the refusal.
 	body, err := io.ReadAll(io.LimitReader(r.Body, record.MaxBody+1))
 	_, _ = io.CopyN(io.Discard, r.Body, 8*record.MaxBody)
 	if err != nil {

@@ -9,7 +9,7 @@ import (
 	"postern/shared/receive"
 )
 
-// DevelopmentKeys adds the key that `postern send` signs with to those that providers publish.
+// DevelopmentKeys adds the key that `postern send` signs with to the keys that providers publish.
 type DevelopmentKeys struct{ receive.Keys }
 
 // For fetches nothing for a request that names the development key.

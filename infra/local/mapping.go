@@ -11,7 +11,8 @@ import (
 // pollEvery is brief, since kumo's long poll misses a message that becomes visible.
 const pollEvery = 50 * time.Millisecond
 
-// consume stands in for Lambda's event source mapping. It invokes process with the queue's messages, until the context ends.
+// consume stands in for Lambda's event source mapping.
+// It invokes process with the queue's messages, until the context ends.
 func (s *Stack) consume(ctx context.Context) {
 	slots := make(chan struct{}, s.template.Parameters.Concurrency.Default)
 	for {

@@ -13,8 +13,8 @@ const (
 	kumoIPv6 = "[::1]:4566"
 )
 
-// claimKumoAddress reports whether those calls come back to the gate. localhost may mean either
-// loopback address, so a gate that has the first listens on the second too.
+// claimKumoAddress reports whether kumo's calls to localhost:4566 come back to the gate. localhost may mean
+// either loopback address, so a gate that listens on kumoIPv4 is made to listen on kumoIPv6 too.
 func (s *Stack) claimKumoAddress(g *gate) bool {
 	redirected := os.Getenv("KUMO_HOST") != "" || os.Getenv("KUMO_PORT") != ""
 	if redirected || s.AWSAddress != kumoIPv4 {
@@ -33,8 +33,8 @@ func hasIPv6Loopback() bool {
 	return true
 }
 
-// outboundRefusal says why a call is refused that would have the emulator send events to an address
-// other than the gate's. It is empty for any other call.
+// outboundRefusal returns the reason to refuse a call that would have the emulator send events anywhere but to
+// the gate. It returns "" for any other call.
 func (g *gate) outboundRefusal(r *http.Request) string {
 	operation := r.Header.Get("X-Amz-Target")
 	if strings.Contains(operation, "CreateApiDestination") || strings.Contains(operation, "UpdateApiDestination") {

@@ -37,7 +37,8 @@ type Options struct {
 	// Name must be unique in the process, since kumo's state is global.
 	Name   string
 	Config *config.Config
-	// ConfigFile is the absolute path of Config, unless that is the default one. `status` compares the stack with it.
+	// ConfigFile is the absolute path of Config's file,
+	// or empty for the default configuration. `status` compares the stack with this file.
 	ConfigFile string
 	Log        telemetry.Log
 	Handlers   map[string]event.Handler
@@ -53,7 +54,7 @@ type Options struct {
 	// Refused is told of each request that is answered 401, as receive saw it.
 	Refused func(ctx context.Context, s *Stack, r receive.Request)
 
-	// Emulator is the URL of one to use in place of kumo.
+	// Emulator is the URL of an AWS emulator to use in place of kumo.
 	Emulator string
 	Now      func() time.Time
 	// Transport can watch or break a function's AWS calls.
@@ -62,7 +63,7 @@ type Options struct {
 
 // Stack is a running local stack.
 type Stack struct {
-	// HooksURL is completed by a source's name.
+	// HooksURL followed by a source's name is that source's URL.
 	HooksURL   string
 	AWSAddress string
 	// Cloud is an operator's access to the stack.
@@ -72,7 +73,8 @@ type Stack struct {
 	standIns  *standIns
 	// seeded holds the starting value that each secret was last given.
 	seeded map[string]string
-	// layerName differs between runs, so that an open console does not take a new run's layer for the one that it has.
+	// layerName differs between runs, so that an open console does not mistake a new run's
+	// configuration for the old run's.
 	layerName string
 	options   Options
 	template  template
@@ -206,7 +208,7 @@ func (s *Stack) describe() (outputs map[string]string, files config.Files) {
 	return s.Outputs(), s.Config().Files()
 }
 
-// Outputs are those of template.yaml.
+// Outputs returns the same outputs as template.yaml declares.
 func (s *Stack) Outputs() map[string]string {
 	names := s.Cloud.Names
 	return map[string]string{

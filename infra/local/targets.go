@@ -29,13 +29,13 @@ type standIns struct {
 	log      telemetry.Log
 
 	mu sync.Mutex
-	// queues holds each target by the URL that AWS has for it.
+	// queues maps the URL that a target queue has on AWS to its stand-in in the emulator.
 	queues map[string]localQueue
 }
 
 type localQueue struct{ arn, url string }
 
-// add makes a queue or a bus of each target's name in the emulator, unless there is one.
+// add creates a queue or a bus in the emulator for each target, unless it exists already.
 func (s *standIns) add(ctx context.Context, targets []destination.Target) error {
 	for _, target := range targets {
 		cfg := s.emulator
@@ -92,7 +92,7 @@ func addBus(ctx context.Context, cfg aws.Config, name string) error {
 // arrival is an envelope and where it went.
 type arrival struct{ to, envelope string }
 
-// redirect rewrites a call that names a target so that it names the emulator's, which is in another account.
+// redirect rewrites a call that names a target, so that it names the emulator's stand-in, which is in another account.
 // The arrival is empty unless the call is a delivery.
 func (s *standIns) redirect(action string, call []byte) ([]byte, arrival) {
 	field := func(path string) string { return gjson.GetBytes(call, path).Str }

@@ -15,7 +15,7 @@ const ManifestName = ".postern.json"
 // Project is a folder with template.yaml, samconfig.toml and infra/config.
 type Project struct {
 	Root string
-	// IsCheckout means that it has Postern's source, and so builds its own functions.
+	// IsCheckout means that the folder has Postern's source, and so builds its own functions.
 	IsCheckout bool
 }
 

@@ -1,9 +1,10 @@
-// Package delivery groups what lies between a stored event and the team's service. An event meets the parts in this order:
+// Package delivery groups what lies between a stored event and the team's service.
+// An event meets the parts in this order:
 //
 //   - routing chooses the event's destinations and shapes it for each, with the help of jq.
 //   - order holds the event back until earlier events about the same object are done.
 //   - flowcontrol holds the event back until the destination can take more.
-//   - destination sends the event, and reason words a failure.
+//   - destination sends the event, and reason describes a failure.
 //
 // Package process drives them.
 package delivery

@@ -1,4 +1,5 @@
-// Prebuild does what `postern check` does. infra/Makefile runs it, in the project's root, before it compiles a function.
+// Prebuild does what `postern check` does. infra/Makefile runs it, in the project's root,
+// before it compiles a function.
 //
 // It stands in for the command line, whose emulator and console take minutes to compile.
 package main

@@ -14,11 +14,12 @@ import (
 // formField is a decoded name and value of a form.
 type formField struct{ Name, Value string }
 
-// formFields decodes a form in its own order. It gives nil for any other body, and for one too large to show.
+// formFields decodes a form body, and keeps the order of its fields.
+// It returns nil if the body is no form, or is too large to show.
 func formFields(e operator.Event) []formField {
 	text, _ := e.Readable()
 	request := field.Request{Headers: e.Headers}
-	// curl gives JSON a form's type unless it is told another.
+	// curl labels a JSON body as a form unless it is given another Content-Type.
 	if !operator.DeclaresForm(request) || len(text) > maxShown || !strings.Contains(text, "=") || strings.HasPrefix(text, "{") {
 		return nil
 	}
@@ -56,7 +57,8 @@ func remarkOn(e operator.Event) string {
 	return ""
 }
 
-// download gives a body as it arrived. The sender chooses neither its type nor its name, so a browser never runs it.
+// download serves a body as it arrived.
+// The Content-Type and file name are fixed, so a sender cannot get the browser to run the body.
 func (c *Console) download(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithTimeout(r.Context(), c.options.Timeout)
 	defer cancel()

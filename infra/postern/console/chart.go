@@ -7,13 +7,13 @@ import (
 	"postern/shared/store/record"
 )
 
-// The chart's own units; the page stretches them.
+// The chart's size in SVG units. The page stretches the chart to fit.
 const (
 	chartColumns = 60
 	chartHeight  = 100
 )
 
-// chart stacks recent events by when they came and how they stand.
+// chart is a stacked bar chart of recent events, by time of receipt and by state.
 type chart struct {
 	From, Until time.Time
 	Step        string
@@ -69,7 +69,7 @@ func newChart(records []*record.Record, now time.Time) *chart {
 	return c
 }
 
-// stepFor gives the shortest round length of a column at which the chart covers the time.
+// stepFor returns the shortest round time per column at which the chart spans the covered time.
 func stepFor(covered time.Duration) time.Duration {
 	for _, step := range []time.Duration{time.Second, 5 * time.Second, 15 * time.Second, time.Minute, 5 * time.Minute, 15 * time.Minute, time.Hour, 6 * time.Hour} {
 		if covered < step*(chartColumns-1) {

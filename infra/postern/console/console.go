@@ -19,9 +19,9 @@ import (
 
 // Options say which stack a console shows.
 type Options struct {
-	// Operator is the first; SetOperator replaces it.
+	// Operator serves the pages until SetOperator replaces it.
 	Operator *operator.Operator
-	// Label names the stack, and HooksURL is completed by a source's name.
+	// Label names the stack. HooksURL followed by a source's name is that source's URL.
 	Label, HooksURL string
 	// Refusals is nil except under dev, whose console also shows refused requests and sends test events.
 	Refusals *Refusals
@@ -41,12 +41,12 @@ type Console struct {
 	token   string
 	hosts   []string
 	server  *http.Server
-	// life ends with Close, and with it the redrives under way.
+	// life is cancelled by Close, which stops the redrives under way.
 	life context.Context
 	end  context.CancelFunc
 	work sync.WaitGroup
 
-	// unseen holds, by the address of its page, the name of each notice that has yet to be shown.
+	// unseen maps a page's address to the name of a notice that the page has yet to show.
 	unseen sync.Map
 
 	mu         sync.Mutex
@@ -86,7 +86,7 @@ func (c *Console) operator() *operator.Operator { return c.current.Load() }
 // closeGrace is how long Close waits for pages, and then for redrives. A stack that hangs must not hold up Ctrl-C.
 const closeGrace = 2 * time.Second
 
-// Close stops serving, and gives each redrive a moment to finish the events in its hands.
+// Close stops serving, and gives each redrive a moment to finish the changes that it has begun.
 func (c *Console) Close() {
 	// A change that is under way gets time to send its message.
 	grace, cancel := context.WithTimeout(c.life, closeGrace)
@@ -128,7 +128,7 @@ func (c *Console) routes() http.Handler {
 	return routes
 }
 
-// guard keeps out other programs, which lack the token, and web pages, which cannot hide their origin or a rebound name.
+// guard keeps out other programs by the token, other sites by Origin, and DNS rebinding by Host.
 // The token is in each URL and not in a cookie, which browsers would also send to other ports of this machine.
 func (c *Console) guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

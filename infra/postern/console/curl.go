@@ -13,7 +13,8 @@ import (
 // maxCurlBody keeps the body within what a shell takes as one argument.
 const maxCurlBody = 64 << 10
 
-// curl posts the event to $URL as it arrived, less its signature, which is not stored. It is empty for a body that cannot be pasted.
+// curl returns a command that posts the event to $URL as it arrived, but for the signature, which is not stored.
+// It returns "" if the body is erased or too large.
 func curl(e operator.Event) string {
 	body := string(e.Bytes())
 	if len(body) > maxCurlBody || !e.ErasedAt.IsZero() {

@@ -13,19 +13,20 @@ import (
 
 const (
 	maxExamples = 3
-	// maxPlanning bounds a page's wait for plans, each of which may read a line and a body from S3, and run a filter.
+	// maxPlanning bounds a page's wait for redrive plans.
+	// Each plan may read a line, fetch a body from S3 and run a filter.
 	maxPlanning = 3 * time.Second
 )
 
-// deadEvents is what is dead at one moment, by reason.
+// deadEvents is a snapshot of the dead events, grouped by cause.
 type deadEvents struct {
 	Groups []*deadGroup
 	Count  int
-	// Partial means that time ran out before all were read.
+	// Partial means that time ran out before all dead events were read.
 	Partial bool
 	// Stale counts the entries of the index whose events are no longer dead.
 	Stale int
-	// Recipients is who would get something from a redrive of them all.
+	// Recipients counts, by destination, what a redrive of all these events would deliver.
 	Recipients operator.Recipients
 	// Unplanned means that some events are missing from the counts of recipients.
 	Unplanned bool
@@ -41,7 +42,7 @@ type deadGroup struct {
 	Recipients operator.Recipients
 }
 
-// Naming words recipients for a confirmation.
+// Naming lists the recipients as text for a confirmation, and allows for events that could not be planned.
 func (d deadEvents) Naming(recipients operator.Recipients) string {
 	switch {
 	case !d.Unplanned:
@@ -52,7 +53,8 @@ func (d deadEvents) Naming(recipients operator.Recipients) string {
 	return "at least " + recipients.String()
 }
 
-// readDead groups the dead events with a cause, or all of them. It reads the oldest first, as a redrive must take them.
+// readDead groups the dead events that have the cause, or all dead events if cause is empty.
+// It reads the oldest first, the order in which a redrive must take them.
 func (c *Console) readDead(ctx context.Context, cause string) (deadEvents, error) {
 	o := c.operator()
 	dead := deadEvents{Recipients: operator.Recipients{}}
@@ -103,7 +105,7 @@ func (d *deadEvents) add(group *deadGroup, stored *record.Record, planned operat
 
 type deadView struct {
 	deadEvents
-	// Total is the index's count of dead events. It is read only if they are Partial.
+	// Total is the index's count of dead events. It is set only if Partial is true.
 	Total int
 }
 

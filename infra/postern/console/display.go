@@ -12,7 +12,7 @@ import (
 // zoneCookie holds the name of the browser's time zone. finding.js sets it.
 const zoneCookie = "postern-zone"
 
-// display words values for one reader.
+// display formats times in the time zone of one browser.
 type display struct{ Zone *time.Location }
 
 // displayFor uses the browser's zone, or UTC if that is not known.

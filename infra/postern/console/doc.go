@@ -2,8 +2,8 @@
 // It calls the same operations as the command line, and loads nothing from the network.
 //
 // It refuses a request that lacks its token, names another host or comes from another origin.
-// An action is refused if the event has changed since the page showed it, so an old tab cannot repeat one.
-// A bulk redrive takes only the events that its confirmation showed, oldest first. One runs at a time.
+// An action is refused if the event has changed since the page showed it, so an old tab cannot repeat an action.
+// A bulk redrive takes only the events that its confirmation showed, oldest first. Only one runs at a time.
 //
 // While its tab is visible, the list of events reads about 50 records and 16 index pages every 3 seconds.
 // The overview reads 200 records, the index of unfinished events and up to 200 lines every 10 seconds.

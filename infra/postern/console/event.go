@@ -15,7 +15,7 @@ import (
 	"postern/shared/store/record"
 )
 
-// maxShown is as much of a body as a page holds.
+// maxShown is the most bytes of a body that a page shows.
 const maxShown = 256 << 10
 
 var eventActions = []operator.Action{operator.Redrive, operator.Retry, operator.Replay, operator.Discard}
@@ -28,7 +28,7 @@ type eventView struct {
 	Warning string
 	Actions []operator.Action
 	Raw     bool
-	// Text is the body as it is shown, and Size its length.
+	// Text is the body as it is shown, and Size is the stored body's length.
 	Text, Object, Curl string
 	Size               int
 	// Fields is the body decoded, if it is a form.
@@ -96,7 +96,7 @@ func (c *Console) event(r *http.Request) (reply, error) {
 func isPointless(action operator.Action, stored *record.Record) bool {
 	switch action {
 	case operator.Replay:
-		// It would only be another word for the first button.
+		// Such an event already has a Redrive or Retry button, which does the same.
 		return stored.State == record.Dead || stored.State == record.Pending
 	case operator.Retry:
 		return operator.OnlyWaitsInLine(stored)
@@ -144,7 +144,7 @@ func (c *Console) addOriginal(ctx context.Context, v *eventView) error {
 		return err
 	}
 	v.Original = shown(original, v.Raw)
-	// Once the conflict itself is delivered, a replay repeats its own key like any other.
+	// Once the conflict has been delivered, a replay repeats the conflict's delivery key, so no warning is needed.
 	if len(v.DeliveredTo) == 0 {
 		v.Warning = secondEventWarning(original.Summary)
 	}
@@ -181,7 +181,7 @@ func (c *Console) changeEvent(r *http.Request) (reply, error) {
 		return reply{}, err
 	}
 	if before.State == record.Dead {
-		c.work.Go(func() { _ = o.ClearNotices(c.life, 10*time.Second) }) // a notice that is left is harmless
+		c.work.Go(func() { _ = o.ClearNotices(c.life, 10*time.Second) }) // a leftover notice is harmless
 	}
 	return reply{redirect: c.eventLink(before.Source, before.ID, string(action))}, nil
 }

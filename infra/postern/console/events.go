@@ -16,7 +16,8 @@ import (
 
 const (
 	pageSize = 50
-	// maxTrail is how many pages Newer can go back through before it goes to the newest. It keeps links short.
+	// maxTrail is how many pages the Newer link can go back through before it jumps to the newest page.
+	// The limit keeps links short.
 	maxTrail = 40
 	// stateWaiting is the choice of state for pending and running together.
 	stateWaiting = "waiting"
@@ -114,7 +115,7 @@ func (c *Console) eventsForm(r *http.Request) eventsView {
 	return v
 }
 
-// withChoice adds a link's choice that the list lacks, since the form would otherwise say All.
+// withChoice adds the chosen value to a drop-down list that lacks it. The form would otherwise show "All".
 func withChoice(choices []string, chosen string) []string {
 	if chosen == "" || slices.Contains(choices, chosen) {
 		return choices
@@ -140,7 +141,7 @@ func (c *Console) addPager(v *eventsView) {
 		v.Newest = link("", nil)
 		v.Newer = link(trail[last], trail[:last])
 	}
-	// A stretch that continues a page belongs to that page, so it keeps the page's start.
+	// Rows that finding.js fetches to fill up a page belong to that page, so their links keep the page's start.
 	start := v.Form.Get("after")
 	if v.Form.Has("start") {
 		start = v.Form.Get("start")
@@ -205,7 +206,7 @@ func (c *Console) withID(r *http.Request, id string) ([]*record.Record, error) {
 	o := c.operator()
 	var found []*record.Record
 	for _, source := range o.Config.SourceNames() {
-		// A pasted id often brings a space along, but one can also be part of it.
+		// A pasted id often has a stray space around it, but a real id may have such a space too.
 		for _, spelling := range slices.Compact([]string{id, strings.TrimSpace(id)}) {
 			stored, err := o.Get(r.Context(), source, spelling)
 			if errors.Is(err, store.ErrNotFound) {

@@ -8,7 +8,7 @@ import (
 	"postern/shared/store/record"
 )
 
-// notice tells of the change that led to a page.
+// notice is a message about the change that led to a page.
 type notice struct {
 	text string
 	// while, if set, holds the states of the page's event in which the text is still true.
@@ -17,7 +17,8 @@ type notice struct {
 
 var queued = notice{text: "Queued for delivery.", while: []record.State{record.Pending, record.Running}}
 
-// notices are named by a redirect's "did". Their words are fixed, so that a link cannot put others in the console's mouth.
+// notices holds each notice by the value of a redirect's "did" parameter.
+// The texts are fixed, so that a crafted link cannot make the console show a message of its choice.
 var notices = map[string]notice{
 	"pause":     {text: "Paused. It takes effect within 10 seconds."},
 	"resume":    {text: "Resumed. Held events start within a minute."},
@@ -43,7 +44,8 @@ func (n notice) textFor(state record.State) string {
 	return n.text
 }
 
-// keepNotice has the notice that an address names show once, so that a reload or Back does not tell of the change again.
+// keepNotice saves the notice that a redirect's address names.
+// The page shows the notice only once, so that a reload or Back does not report the change again.
 func (c *Console) keepNotice(address string) {
 	target, err := url.Parse(address)
 	if err == nil && target.Query().Has("did") {

@@ -44,10 +44,10 @@ func (c *Console) problem(r *http.Request, err error) (int, reply) {
 	return http.StatusBadGateway, reply{title: "A call to the stack failed", view: v}
 }
 
-// describe words a failed call to the stack.
+// describe explains a failed call to the stack.
 func (c *Console) describe(err error) problemView {
 	v := c.diagnose(err)
-	// An operation that got halfway says how far it got, and that must not be lost.
+	// The error of a partly done operation says what was done. Keep that part when the message is reworded.
 	if done, _, halfway := strings.Cut(err.Error(), ", but: "); halfway && v.Detail != "" {
 		v.Message += " Even so, " + done + "."
 	}

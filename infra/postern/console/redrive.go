@@ -49,18 +49,18 @@ func (c *Console) confirmRedrive(r *http.Request) (reply, error) {
 	return reply{title: "Redrive", section: "dead", view: confirmView{dead, shown.id, cause}}, nil
 }
 
-// redrive is a bulk redrive's progress. It runs on though its page is closed.
+// redrive is a bulk redrive's progress. The redrive goes on even if its page is closed.
 type redrive struct {
 	Number, Cause string
 	Total         int
 	operator.Tally
-	// Stopped means that the user asked it to stop. Dismissed means that they have seen its failure.
+	// Stopped means that the user asked the redrive to stop. Dismissed means that the user has seen its failure.
 	Stopped, Ended, Dismissed bool
-	// Failure is nil unless a call to the stack ended it.
+	// Failure is nil unless a call to the stack ended the redrive.
 	Failure *problemView
 
 	selection string
-	// due is when it should have made progress again.
+	// due is when the redrive counts as stalled, unless it makes progress first.
 	due  time.Time
 	stop context.CancelFunc
 }
@@ -70,17 +70,19 @@ func (redrive) name() string { return "redrive" }
 // Done counts the events dealt with.
 func (r redrive) Done() int { return r.Changed + r.Skipped }
 
-// Stalled reports whether it waits for a stack that does not answer.
+// Stalled reports whether the redrive waits for a stack that does not answer.
 func (r redrive) Stalled() bool { return !r.Ended && time.Now().After(r.due) }
 
-// noteworthyRedrives lists those that every page tells of, but for the one that the page itself shows.
+// noteworthyRedrives lists the redrives that get a banner on every page: those under way,
+// and failures that are not dismissed. A redrive has no banner on its own page.
 func (c *Console) noteworthyRedrives(page view) []redrive {
 	shown, _ := page.(redrive)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	var list []redrive
 	for _, job := range c.redrives {
-		if job.Number != shown.Number && (!job.Ended || job.Failure != nil && !job.Dismissed) {
+		hasUnseenFailure := job.Failure != nil && !job.Dismissed
+		if job.Number != shown.Number && (!job.Ended || hasUnseenFailure) {
 			list = append(list, *job)
 		}
 	}
@@ -102,7 +104,8 @@ func (c *Console) startRedrive(r *http.Request) (_ reply, err error) {
 		if job.selection == id {
 			return reply{redirect: c.link("/redrive", "n", job.Number)}, nil
 		}
-		// A second redrive would add to the rate, and redrive what the first has just seen die again.
+		// A second redrive would exceed the rate, and would take events that the first has
+		// redriven and that died again.
 		if !job.Ended {
 			return reply{redirect: c.link("/redrive", "n", job.Number, "did", "busy")}, nil
 		}
@@ -122,7 +125,7 @@ func (c *Console) startRedrive(r *http.Request) (_ reply, err error) {
 	c.work.Go(func() {
 		defer stop()
 		c.runRedrive(ctx, bulk, chosen.keys, job)
-		_ = c.operator().ClearNotices(c.life, 10*time.Minute) // a notice that is left is harmless
+		_ = c.operator().ClearNotices(c.life, 10*time.Minute) // a leftover notice is harmless
 	})
 	return reply{redirect: c.link("/redrive", "n", job.Number)}, nil
 }
@@ -144,7 +147,7 @@ func (c *Console) runRedrive(ctx context.Context, bulk operator.Bulk, keys []str
 	}
 }
 
-// onlyCanceled tells a plain stop from one during which a call also failed.
+// onlyCanceled reports whether err is only a cancellation, with no failed call joined to it.
 func onlyCanceled(err error) bool {
 	joined, ok := err.(interface{ Unwrap() []error })
 	if !ok {
@@ -188,7 +191,7 @@ func (c *Console) showRedrive(r *http.Request) (reply, error) {
 	return page, err
 }
 
-// blankView leaves only the layout, from which a page renews its notices of redrives with no call to the stack.
+// blankView renders only the layout. A page fetches it to refresh the redrive banners with no call to the stack.
 type blankView struct{}
 
 func (blankView) name() string { return "blank" }

@@ -16,7 +16,7 @@ import (
 	"postern/shared/store/record"
 )
 
-// maxForm holds the largest body once a form has escaped it.
+// maxForm is the size limit of a posted form. It fits the largest body, percent-encoded.
 const maxForm = 3*record.MaxBody + 1<<20
 
 var (
@@ -36,7 +36,7 @@ type reply struct {
 	// refresh, if set, is how often the page's live parts are read again.
 	refresh  time.Duration
 	redirect string
-	// state is that of the event that the page is about, if there is one.
+	// state is the state of the event that the page shows, if it shows one.
 	state record.State
 	// status is 0 for 200.
 	status int
@@ -85,7 +85,8 @@ func (c *Console) serve(h handler) http.Handler {
 	})
 }
 
-// inTime gives up on a handler after the timeout. It need not wait for a change, which does not heed its context once begun.
+// inTime runs a handler, and gives up on it after the timeout.
+// The handler has a goroutine to itself, because a change that has begun ignores its context.
 func (c *Console) inTime(h handler, r *http.Request) (reply, error) {
 	ctx, cancel := context.WithTimeout(r.Context(), c.options.Timeout)
 	defer cancel()
@@ -127,7 +128,7 @@ func (c *Console) render(page *bytes.Buffer, r reply, notice string) error {
 	})
 }
 
-// link gives a path with the token, and with those of the names and values that have a value.
+// link returns the path with a query of the token and the name-value pairs. It leaves out empty values.
 func (c *Console) link(path string, pairs ...string) string {
 	query := url.Values{"token": {c.token}}
 	for pair := range slices.Chunk(pairs, 2) {
@@ -167,7 +168,7 @@ func seconds(s float64) string {
 	return span(time.Duration(s * float64(time.Second)))
 }
 
-// code escapes a message, and shows as code what it has between backticks.
+// code escapes a message for HTML, and wraps text between backticks in <code>.
 func code(message string) template.HTML {
 	var markup strings.Builder
 	for {

@@ -101,7 +101,8 @@ func (c *Console) send(r *http.Request) (reply, error) {
 	}
 	v.Answer = &answer
 	events, _ := from.Events(request, now) // the answer tells of a request that does not verify
-	if len(events) != 1 || answer.Status/100 != 2 && answer.Status != http.StatusConflict {
+	isStored := answer.Status/100 == 2 || answer.Status == http.StatusConflict
+	if len(events) != 1 || !isStored {
 		return v.reply(), nil
 	}
 	link, err := c.linkToSent(r.Context(), v.Source, events[0], answer)
@@ -134,13 +135,13 @@ func (v sendView) edit(sample provider.Request, replaceHeaders bool) (provider.R
 	return request, nil
 }
 
-// linkToSent leads to the record that holds a sent event, or is empty if none is known to.
-// It goes by the stored bytes, since a conflict is answered 200 for a provider that would retry or give up on a 409.
+// linkToSent returns a link to the record that holds a sent event, or "" if no such record is found.
+// It compares stored bodies, because the status does not tell: some providers get a 200 for a conflict.
 func (c *Console) linkToSent(ctx context.Context, source string, sent provider.Event, answer sender.Reply) (string, error) {
 	o := c.operator()
 	first, err := o.Get(ctx, source, sent.ID)
 	if errors.Is(err, store.ErrNotFound) {
-		// An id that is made afresh for each request cannot be known here.
+		// The gateway may have made up a unique id for the request, which the console cannot know.
 		return "", nil
 	}
 	if err != nil {

@@ -1,5 +1,5 @@
 // Package doctor explains why a request does or does not verify, by trying the usual mistakes.
-// What it says is for the operator: a sender who read it would learn about the secret.
+// A diagnosis is only for the operator: a sender who read one would learn about the secret.
 package doctor
 
 import (
@@ -18,11 +18,11 @@ type Case struct {
 	// Request has the URL at which it arrived. The source's public_url is applied here.
 	Request provider.Request
 	Arrived time.Time
-	// Secrets are those that verify, the current one first.
+	// Secrets are the source's valid signing secrets, the current one first.
 	Secrets []string
 	// Retired is a previous secret that no longer verifies, if one is known.
 	Retired string
-	// KeyRefusal says why there are no Secrets, where the request should have named a published key.
+	// KeyRefusal says why no published key was found for the request. Secrets is then empty.
 	KeyRefusal provider.Refusal
 }
 
@@ -32,7 +32,7 @@ type Diagnosis struct {
 	// Refusal is empty where the gateway would not answer 401.
 	Refusal provider.Refusal `json:"refusal,omitempty"`
 	Cause   Cause            `json:"cause"`
-	// Message gives the cause and the next step. It can quote the request's host, so escape it.
+	// Message gives the cause and the next step. It may quote the request's host, so escape it for display.
 	Message string `json:"message"`
 }
 
@@ -71,7 +71,7 @@ const (
 	Unknown            Cause = "unknown"
 )
 
-// exam is a case in hand. Its request has the URL that receive would verify.
+// exam is a Case under examination. Its request has the URL that receive would verify.
 type exam struct {
 	attempt
 	scheme     provider.Scheme
@@ -106,8 +106,8 @@ func Diagnose(c Case) Diagnosis {
 	if c.KeyRefusal != "" && err != nil {
 		err = c.KeyRefusal
 	}
-	d, isScreened := screened(e.scheme, c.KeyRefusal)
-	if !isScreened || err == nil {
+	d, refusedEarly := refusalBeforeKeyFetch(e.scheme, c.KeyRefusal)
+	if !refusedEarly || err == nil {
 		d = e.explain(verified, err)
 	}
 	d.Verified = err == nil
@@ -143,14 +143,14 @@ func (e exam) explain(verified provider.Verified, err error) Diagnosis {
 		return e.skew(verified.Sent)
 	}
 	if errors.Is(err, provider.ErrSecret) {
-		// Many schemes are alike, so a secret of the wrong form would often pass for another provider's.
+		// Other providers are not tried: many schemes are alike, so one would often match by accident.
 		if d, ok := e.encodings(); ok {
 			return d
 		}
 		return e.unexplained(err)
 	}
 	if errors.Is(err, provider.Malformed) && e.isIncomplete() {
-		// A preset that asks for less would verify the request, but that does not make it the sender's.
+		// Stop here. A preset that needs fewer headers might verify the request, without being the sender's scheme.
 		return e.malformed()
 	}
 	for _, try := range []func() (Diagnosis, bool){e.otherSecret, e.encodings, e.otherBytes, e.otherURL, e.otherProvider, e.otherJSON} {
@@ -161,7 +161,8 @@ func (e exam) explain(verified provider.Verified, err error) Diagnosis {
 	return e.unexplained(err)
 }
 
-// matches reports whether the signature is right, however old: a second fault must not hide the first.
+// matches reports whether the signature is right.
+// It ignores the request's age, so that a stale timestamp does not hide another mistake.
 func (a attempt) matches() bool {
 	_, err := a.provider.Verify(a.request, a.secrets)
 	if err != nil && !errors.Is(err, provider.StaleTimestamp) && !errors.Is(err, provider.ExpiredToken) {
@@ -186,7 +187,7 @@ func (a attempt) withScheme(change func(*provider.Scheme)) attempt {
 	return a
 }
 
-// searchBudget is the bytes that a search through combinations may hash. A small body gets every guess.
+// searchBudget is how many bytes one search through guesses may hash. A small body gets every guess.
 const searchBudget = 128 << 20
 
 func found(cause Cause, format string, args ...any) Diagnosis {

@@ -46,7 +46,8 @@ func (e exam) otherJSON() (Diagnosis, bool) {
 	return Diagnosis{}, false
 }
 
-// layoutsFor gives none for what is not JSON, and no indented ones where they would be huge.
+// layoutsFor lists the layouts to try.
+// It returns none for invalid or very deep JSON, and leaves out the indented layouts if they would be huge.
 func layoutsFor(body []byte) []layout {
 	if !jsontext.Value(body).IsValid() {
 		return nil

@@ -9,7 +9,7 @@ import (
 	"postern/shared/provider"
 )
 
-// keyRefusal explains the refusals that no guess at the sender's mistake could.
+// keyRefusal explains a refusal whose cause is already known, such as a wrong pin, claim or key.
 func keyRefusal(p *provider.Provider, s provider.Scheme, refusal provider.Refusal) (Diagnosis, bool) {
 	switch refusal {
 	case provider.OtherAccount:
@@ -29,8 +29,8 @@ func keyRefusal(p *provider.Provider, s provider.Scheme, refusal provider.Refusa
 	return Diagnosis{}, false
 }
 
-// screened explains a refusal that came before the fetch of a key, and so says nothing of the signature.
-func screened(s provider.Scheme, refusal provider.Refusal) (Diagnosis, bool) {
+// refusalBeforeKeyFetch explains a refusal that came before a key was fetched, so the signature was not checked.
+func refusalBeforeKeyFetch(s provider.Scheme, refusal provider.Refusal) (Diagnosis, bool) {
 	switch refusal {
 	case provider.OtherAccount:
 		return found(OtherAccount, "No key was fetched, since the request is not for what the source pins. Compare %s.", pinnedFields(s)), true
@@ -79,7 +79,7 @@ func requiredFields(s provider.Scheme) string {
 	return strings.Join(names, ", ")
 }
 
-// publicKeyMismatch is the last word on a wrong signature where the sender shares no secret.
+// publicKeyMismatch explains a wrong signature under a JWT or a published key, once no guess has matched.
 func (e exam) publicKeyMismatch() Diagnosis {
 	switch {
 	case len(e.scheme.Pinned) < len(e.provider.Pins()):

@@ -37,7 +37,7 @@ func (e exam) otherProvider() (Diagnosis, bool) {
 		strings.Join(names, " and "), e.provider.Name, names[0]), true
 }
 
-// unexplained says what can be said when no guess matched.
+// unexplained gives general advice, for when no guess matched.
 func (e exam) unexplained(err error) Diagnosis {
 	signature := e.scheme.Signature
 	switch {
@@ -58,7 +58,8 @@ func (e exam) unexplained(err error) Diagnosis {
 	return found(Unknown, "No usual mistake explains the mismatch, so the secret is probably another one, or the content was changed. Copy the secret again from the same endpoint and mode (test or live) as the sender's.")
 }
 
-// isIncomplete reports whether the request follows the source's scheme, but for a header that it lacks or an unreadable timestamp.
+// isIncomplete reports whether the request follows the source's scheme,
+// except that a header is missing or the timestamp is unreadable.
 func (e exam) isIncomplete() bool {
 	if _, ok := e.missingHeader(); ok {
 		return true

@@ -11,7 +11,8 @@ import (
 
 const (
 	day = 24 * time.Hour
-	// plausible is older than any capture, and nearer than a timestamp read in the wrong unit.
+	// plausible bounds a request's age.
+	// No captured request is this old, and a timestamp read in the wrong unit is further off.
 	plausible = 20 * 365 * day
 )
 

@@ -15,7 +15,8 @@ import (
 	"postern/shared/store/record"
 )
 
-// ReplayMemory is how long a bulk replay leaves out what was replayed before, so that it can be interrupted and repeated.
+// ReplayMemory is how long a bulk replay skips an event after replaying it.
+// An interrupted replay can then be run again without sending events twice.
 const ReplayMemory = time.Hour
 
 // Bulk is one action on many events.
@@ -25,7 +26,8 @@ type Bulk struct {
 	Rate   config.Rate
 	// To, if set, has a replay deliver to that destination alone.
 	To string
-	// Again has a replay include what was just replayed, or with To, what the destination has.
+	// Again makes a replay include events that were replayed within ReplayMemory.
+	// With To, it includes events that the destination already has.
 	Again bool
 	// Reason goes into each event's history.
 	Reason string
@@ -46,7 +48,8 @@ func (o *Operator) Select(ctx context.Context, b Bulk) iter.Seq2[Planned, error]
 	return o.SelectAmong(ctx, b, o.List(ctx, b.Scope(), 0))
 }
 
-// SelectAmong is Select for a caller that reads the events of b.Scope itself. It may read some ahead of those that it has yielded.
+// SelectAmong is Select for a caller that reads the events of b.Scope itself.
+// SelectAmong may consume several records before it yields the first.
 func (o *Operator) SelectAmong(ctx context.Context, b Bulk, records iter.Seq2[*record.Record, error]) iter.Seq2[Planned, error] {
 	return func(yield func(Planned, error) bool) {
 		var unplanned []*record.Record
@@ -81,11 +84,11 @@ func (o *Operator) SelectAmong(ctx context.Context, b Bulk, records iter.Seq2[*r
 // takes reports whether a change by filter may include the event.
 func (o *Operator) takes(b Bulk, r *record.Record) bool {
 	switch {
-	// What someone gave up, or may have forged, is never delivered by a filter that does not name its state.
+	// A discarded event or a conflict, which may be forged, is replayed only if the filter names its state.
 	case b.Action == Replay && b.Filter.State != r.State && (r.State == record.Discarded || r.Conflict.Kind != ""),
 		b.Action == Replay && b.To == "" && !b.Again && o.Now().Sub(r.ReplayedAt) < ReplayMemory:
 		return false
-	// Giving one destination up must not cost the others the event.
+	// Discarding an event for one destination must not keep the event from its other destinations.
 	case b.Action == Discard && b.Filter.Destination != "" && len(o.destinationsOf(r)) > 1:
 		return false
 	}
@@ -93,13 +96,14 @@ func (o *Operator) takes(b Bulk, r *record.Record) bool {
 }
 
 // Tally counts a bulk change. An event is skipped if its state no longer allows the action.
-// One whose change is stored is changed, even if a later step failed.
+// An event counts as changed once its change is stored, even if a later step failed.
 type Tally struct {
 	Changed int `json:"changed"`
 	Skipped int `json:"skipped"`
 }
 
-// ApplyAll changes the selected records, and stops at the first failure. Each change stands alone, so it can be run again.
+// ApplyAll changes the selected records, and stops at the first failure.
+// The changes are independent, so a failed run can be repeated.
 func (o *Operator) ApplyAll(ctx context.Context, b Bulk, keys []string, progress func(Tally)) (Tally, error) {
 	var tally Tally
 	var mu sync.Mutex
@@ -134,7 +138,8 @@ func (o *Operator) ApplyAll(ctx context.Context, b Bulk, keys []string, progress
 	return tally, errors.Join(err, ctx.Err())
 }
 
-// applyInSequence changes one record of many. It waits for ready before the event rejoins its lines, and then closes done.
+// applyInSequence changes one record of a bulk change.
+// It waits for ready before the event rejoins its lines, and closes done afterwards, so that events rejoin in order.
 func (o *Operator) applyInSequence(ctx context.Context, b Bulk, key string, ready <-chan struct{}, done chan<- struct{}) error {
 	c, err := o.write(ctx, b, key, func(r *record.Record) bool { return o.fits(b.Filter, r) && o.takes(b, r) })
 	<-ready

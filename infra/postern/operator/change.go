@@ -51,7 +51,7 @@ func (o *Operator) Check(action Action, r *record.Record) error {
 	return o.change(action, &trial)
 }
 
-// write stores the change. The caller must rejoin and wake.
+// write stores the change. The caller must then call rejoin and wake.
 func (o *Operator) write(ctx context.Context, b Bulk, key string, selected func(*record.Record) bool) (changed, error) {
 	c := changed{action: b.Action}
 	entry, err := o.newChange(ctx, string(b.Action), b.Reason)

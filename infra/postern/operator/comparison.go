@@ -2,9 +2,10 @@ package operator
 
 import "time"
 
-// Comparison sets a stack beside the user's program and files, as --json prints it. Its names are a released interface.
+// Comparison compares a deployed stack with the user's program and files, as --json prints it.
+// Its JSON names are a released interface.
 type Comparison struct {
-	// Code compares the two versions, and so knows nothing of a team's handlers.
+	// Code compares only the two version numbers, so it misses a change to a team's handlers.
 	Code          Verdict `json:"code"`
 	Configuration Verdict `json:"configuration"`
 	Deployed      Setup   `json:"deployed"`
@@ -25,7 +26,7 @@ type Setup struct {
 // Verdict is how a part of a stack compares with the user's.
 type Verdict string
 
-// The verdicts. The configuration's is unknown if the user's files cannot be read.
+// The verdicts. The configuration's verdict is Unknown if the user's files cannot be read.
 const (
 	Same      Verdict = "same"
 	Different Verdict = "different"

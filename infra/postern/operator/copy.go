@@ -4,12 +4,11 @@ import (
 	"cmp"
 	"net/http"
 
-	"postern/shared/delivery/routing"
 	"postern/shared/event"
 	"postern/shared/store/record"
 )
 
-// Doubt says why an event's request may not be its provider's. It is empty for a verified one.
+// Doubt says why an event's request may not have come from its provider. It returns "" for a verified request.
 func (o *Operator) Doubt(r *record.Record) string {
 	source := o.Config.Sources[r.Source]
 	switch {
@@ -33,11 +32,11 @@ func (o *Operator) AsDelivered(a Arrival) (event.Event, error) {
 		e.Attempt = 1
 		return e, nil
 	}
-	o.compile.Do(func() { o.router, o.routerErr = routing.New(o.Config) })
-	if o.routerErr != nil {
-		return event.Event{}, o.routerErr
+	router, err := o.compiledRouter()
+	if err != nil {
+		return event.Event{}, err
 	}
-	e := o.router.EventOf(a.Record, a.Payload)
+	e := router.EventOf(a.Record, a.Payload)
 	e.Attempt = 1
 	if !source.IsUnsigned() || a.ConfirmedObject == nil {
 		return e, nil

@@ -20,7 +20,8 @@ import (
 const (
 	maxCompared = 256 << 10
 	maxDepth    = 50
-	// maxStretch is how many bytes of a large body are compared, with stretchMargin equal ones on each side.
+	// maxStretch is how many bytes of two large bodies are compared. stretchMargin is how many
+	// equal bytes are shown on each side, as context.
 	maxStretch    = 4 << 10
 	stretchMargin = 200
 )
@@ -66,7 +67,7 @@ func compareBodies(original, conflict []byte) string {
 	case isLarge:
 		return firstDifference(before, after)
 	}
-	// The sender's order reads better, unless it adds changes of its own.
+	// The sender's order of fields reads better, unless that order makes the diff longer.
 	sorted := unified(before, after)
 	asSent := unified(Format(original), Format(conflict))
 	if changedLines(asSent) <= changedLines(sorted) {
@@ -104,7 +105,7 @@ func nameOf(pair string) string {
 	return name
 }
 
-// firstDifference is a diff of the stretch where two large texts part.
+// firstDifference returns a diff of the place where two large texts first differ.
 func firstDifference(before, after string) string {
 	start := commonStart(before, after)
 	sharedEnd := commonEnd(before[start:], after[start:])

@@ -15,7 +15,7 @@ import (
 func (o *Operator) erase(ctx context.Context, r *record.Record) error {
 	payload, err := o.Records.Payload(ctx, r)
 	if store.IsRequestLost(err) {
-		// Without the body there is no key to find a copy by, so those are left to the bucket's lifecycle rule.
+		// A copy's key is made from the body, which is lost. The bucket's lifecycle rule will delete the copies.
 		return o.replaceErased(ctx, r, record.Payload{}, o.Bucket.Delete)
 	}
 	if err != nil {
@@ -53,7 +53,7 @@ func (o *Operator) replaceErased(ctx context.Context, r *record.Record, payload 
 	return nil
 }
 
-// attempted names the destinations that may have a copy, as far as the record tells.
+// attempted names the destinations that the event was sent to, each of which may have a copy in S3.
 func attempted(r *record.Record) []string {
 	names := slices.Clone(r.DeliveredTo)
 	for _, entry := range r.Log {
@@ -74,7 +74,8 @@ func HasWords(text, wanted string) bool {
 	return finder.foundWhole()
 }
 
-// StillHolding reads the records afresh, and lists those that hold the words. With no words, it lists those that are not erased.
+// StillHolding reads the records afresh, and lists the records that contain the words.
+// If words is empty, it lists the records that are not erased.
 func (o *Operator) StillHolding(ctx context.Context, keys []string, words string) ([]Match, error) {
 	var holders []Match
 	for chunk := range slices.Chunk(keys, store.MaxBatch) {

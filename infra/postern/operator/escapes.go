@@ -16,7 +16,7 @@ const maxEscapes = 4
 
 var (
 	percentEscape = regexp.MustCompile(`%[[:xdigit:]]{2}`)
-	// entity needs its semicolon, since HTML alone would read the &reg of &region=eu as ®.
+	// entity requires the semicolon, since HTML's own rules would read the &reg of &region=eu as ®.
 	entity        = regexp.MustCompile(`&#?\w+;`)
 	unicodeEscape = regexp.MustCompile(`\\+u[[:xdigit:]]{4}`)
 )
@@ -47,7 +47,7 @@ func unescape(text string, forAddress bool) []string {
 			continue
 		}
 		texts = append(texts, plain)
-		// The value goes on by itself only where its name would hide that it is JSON.
+		// A JSON value is also returned alone, because with its name in front it would not be recognised as JSON.
 		if _, value, _ := strings.Cut(plain, "="); startsAsJSON(value) {
 			texts = append(texts, value)
 		}
@@ -60,8 +60,9 @@ func startsAsJSON(text string) bool {
 	return strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[")
 }
 
-// escapedStrings gives a JSON document's strings, unless it escapes nothing. After a mistake, the rest counts as one more.
-// A text with a mistake before its first string, such as "[urgent] a%20b", is not JSON.
+// escapedStrings returns the strings of a JSON document, or none if the document has no escapes.
+// The text after a syntax error counts as one more string.
+// A text with a syntax error before its first string, such as "[urgent] a%20b", is not JSON.
 func escapedStrings(document string) (texts []string, isJSON bool) {
 	if !strings.ContainsAny(document, `\%+&`) {
 		return nil, true

@@ -30,7 +30,7 @@ type Excerpt struct {
 
 // finder looks for one text, in any letter case, in the parts of one event.
 type finder struct {
-	// wanted is folded.
+	// wanted has been through fold.
 	wanted string
 	// best is the first match of whole words, or failing that the first match.
 	best Excerpt
@@ -38,7 +38,7 @@ type finder struct {
 
 func newFinder(wanted string) *finder { return &finder{wanted: fold(AsText(wanted))} }
 
-// found is true from the start for an empty text.
+// found reports whether there is any match. An empty wanted text always matches.
 func (f *finder) found() bool { return f.wanted == "" || f.best.In != "" }
 
 func (f *finder) foundWhole() bool { return f.found() && !f.best.Partial }
@@ -102,7 +102,7 @@ func (f *finder) excerptAfter(foldedPrefix string, part Part, text string) Excer
 	}
 }
 
-// fold goes through upper case, where the two lower forms of Σ and of I meet.
+// fold removes letter case. It goes through upper case, so that σ and ς, and i and ı, become equal.
 func fold(text string) string { return strings.ToLower(strings.ToUpper(text)) }
 
 // lengthOf is the length in bytes of the text's first letters.

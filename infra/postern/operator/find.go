@@ -28,9 +28,11 @@ type Filter struct {
 	Destination string
 	// Cause selects the dead events with this cause, as the function Cause words it.
 	Cause string
-	// Contains is text, in any letter case, of the id, the delivery key, the path, the query, a header or the decoded body.
+	// Contains is text, in any letter case, of the id, the delivery key, the path, the query,
+	// a header or the decoded body.
 	Contains string
-	// WholeRecord has Contains read the type, the history, the attempts and the confirmed object too, as an erasure must.
+	// WholeRecord has Contains read the type, the history,
+	// the attempts and the confirmed object too, as an erasure must.
 	WholeRecord bool
 	// Where is a jq expression that must hold, as a route's `when` must.
 	Where *jq.Program
@@ -44,7 +46,7 @@ func (f Filter) admits(e store.Entry) bool {
 		!e.ReceivedAt.Before(f.Since) && (f.Until.IsZero() || e.ReceivedAt.Before(f.Until))
 }
 
-// compare gives every event one place in a listing, though a batch shares its time.
+// compare orders a listing by time of receipt. The key breaks ties, since the events of a batch share one time.
 func (f Filter) compare(a, b store.Entry) int {
 	order := cmp.Or(a.ReceivedAt.Compare(b.ReceivedAt), strings.Compare(a.Key, b.Key))
 	if f.OldestFirst {
@@ -61,14 +63,15 @@ func (o *Operator) fits(f Filter, r *record.Record) bool {
 		(f.Destination == "" || slices.Contains(o.destinationsOf(r), f.Destination))
 }
 
-// destinationsOf names the destinations that lack the event, or for a finished event all that it was routed to.
+// destinationsOf names the destinations that still lack the event.
+// For a finished event, it names every destination that the event was routed to.
 func (o *Operator) destinationsOf(r *record.Record) (names []string) {
 	owing := r.Clone()
 	source := o.Config.Sources[r.Source]
 	switch {
 	case source == nil:
 	case r.State == record.Done || r.State == record.Ignored:
-		// Its filters have run, and DeliveredTo has those that it passed.
+		// The event's filters have already run. The destinations whose filters it passed are added below.
 		owing.Route(source.UnfilteredRoute(r.Type))
 	default:
 		owing.Route(source.Route(r.Type))

@@ -12,13 +12,16 @@ import (
 )
 
 const (
-	// followOverlap is how far behind the newest event each look starts, since the index lags and the functions' clocks differ.
+	// followOverlap is how far behind the newest event each look starts,
+	// since the index lags and the functions' clocks differ.
 	followOverlap = time.Minute
-	// maxRemembered bounds a follower's memory. Past it the overlap shrinks, so nothing is handed over twice.
+	// maxRemembered bounds a follower's memory.
+	// Past this many keys the overlap shrinks, so that a forgotten event is not handed over twice.
 	maxRemembered = 100_000
 	// maxFreshPerLook keeps a look at the index short, however long the caller takes over each event.
 	maxFreshPerLook = 1000
-	// maxWatched is how many events are read again, to see whether they come to fit. Past it the oldest are given up.
+	// maxWatched is how many waiting events each look reads again, in case their state now fits the filter.
+	// Past this many, the oldest are dropped.
 	maxWatched = 1000
 	// maxLoadFailures is how often an event's request is asked for before it is given up.
 	maxLoadFailures = 5
@@ -38,7 +41,7 @@ type Arrival struct {
 type Follower struct {
 	operator *Operator
 	filter   Filter
-	// floor is where the next look starts, and seen holds the time of receipt of each key since then.
+	// floor is where the next look starts, and seen maps each key found since floor to its time of receipt.
 	floor time.Time
 	seen  map[string]time.Time
 	// watched holds the events to read again, oldest first.
@@ -50,7 +53,8 @@ type watch struct {
 	failures int
 }
 
-// Follow starts at the filter's Since, or without one after the events that the timeline has now.
+// Follow returns a Follower that starts at the filter's Since.
+// Without Since, it finds only events that arrive from now on.
 func (o *Operator) Follow(ctx context.Context, f Filter) (*Follower, error) {
 	f.OldestFirst = true
 	follower := &Follower{operator: o, filter: f, floor: f.Since, seen: map[string]time.Time{}}
@@ -78,7 +82,7 @@ func (o *Operator) Follow(ctx context.Context, f Filter) (*Follower, error) {
 	return follower, nil
 }
 
-// Look hands over the events that are new since the last look, oldest first, and reports whether it left more.
+// Look hands over the events that are new since the last look, oldest first, and reports whether more are waiting.
 // After an error, the next look takes up what this one did not hand over.
 func (f *Follower) Look(ctx context.Context, handle func(Arrival)) (more bool, err error) {
 	fresh, err := f.freshEntries(ctx)
@@ -123,7 +127,7 @@ func (f *Follower) freshEntries(ctx context.Context) ([]store.Entry, error) {
 	return fresh, nil
 }
 
-// remember takes entries oldest first, and forgets those that no look will meet again.
+// remember marks the entries, given oldest first, as seen. It forgets keys that are too old for any later look.
 func (f *Follower) remember(entries []store.Entry) {
 	for _, entry := range entries {
 		f.seen[entry.Key] = entry.ReceivedAt
@@ -153,7 +157,8 @@ func (f *Follower) revisit(ctx context.Context, handle func(Arrival)) error {
 	return nil
 }
 
-// visit reads one batch of records, and hands over those that fit. Unless ctx ends, it fails only before the first.
+// visit reads one batch of records, and hands over the events that fit.
+// Unless ctx ends, an error means that no event was handed over.
 func (f *Follower) visit(ctx context.Context, batch []watch, handle func(Arrival)) error {
 	if len(batch) == 0 {
 		return nil
@@ -172,7 +177,7 @@ func (f *Follower) visit(ctx context.Context, batch []watch, handle func(Arrival
 	}
 	for _, r := range records {
 		if !f.operator.fits(f.filter, r) {
-			// An event is new for a moment only, so a filter such as "dead" would otherwise never fit.
+			// A new event is still waiting. Watch it, or a filter such as "dead" would never match.
 			if f.filter.State != "" && f.filter.State != record.Conflict && r.State.Waiting() {
 				f.watched = append(f.watched, watch{key: r.Key()})
 			}
@@ -184,7 +189,7 @@ func (f *Follower) visit(ctx context.Context, batch []watch, handle func(Arrival
 		}
 		failed := failures[r.Key()] + 1
 		switch {
-		case mayPass(arrival.Err) && failed < maxLoadFailures:
+		case isTransient(arrival.Err) && failed < maxLoadFailures:
 			f.watched = append(f.watched, watch{key: r.Key(), failures: failed})
 		case fits || arrival.Err != nil:
 			handle(arrival)
@@ -204,7 +209,7 @@ func (f *Follower) load(ctx context.Context, r *record.Record) (arrival Arrival,
 	return Arrival{Record: r, Payload: payload, Err: err}, true
 }
 
-// mayPass reports whether an error is the stack's rather than the event's.
-func mayPass(err error) bool {
+// isTransient reports whether an error comes from the stack, not from the event, so that a retry may work.
+func isTransient(err error) bool {
 	return err != nil && !errors.Is(err, errUnsearchable) && !store.IsRequestLost(err)
 }

@@ -12,13 +12,15 @@ import (
 const (
 	// maxTallied is how many waiting records a status reads, and how many dead ones.
 	maxTallied = 500
-	// failingEvents is how many events must fail with no success between, so that one bad event does not condemn a destination.
+	// failingEvents is how many events must fail, with no success between, before a destination counts as failing.
+	// One bad event is not enough.
 	failingEvents = 3
-	// failureMemory is how long a dead event speaks against its destination once later events have pushed it out of the sample.
+	// failureMemory is how much older than the sample of recent events a dead event's failure may be,
+	// and still count against its destination.
 	failureMemory = time.Hour
 )
 
-// sample is some of an index's records. Partial means that the index has more.
+// sample is some of an index's records. If the index has more, partial is true.
 type sample struct {
 	records []*record.Record
 	partial bool
@@ -50,7 +52,8 @@ func (o *Operator) sampleOf(ctx context.Context, index store.Index, end store.Sp
 	return s, nil
 }
 
-// assess fills in what the records say of each destination. Delivering keeps no tally, since that would cost a write.
+// assess fills in what the records say of each destination.
+// Process keeps no counters for this, since each delivery would then cost another write.
 func (o *Operator) assess(destinations []DestinationStatus, recent []*record.Record, waiting, dead sample) {
 	waitingFor := o.countByDestination(waiting.records, record.State.Waiting)
 	deadFor := o.countByDestination(dead.records, func(s record.State) bool { return s == record.Dead })
@@ -70,7 +73,8 @@ func (o *Operator) assess(destinations []DestinationStatus, recent []*record.Rec
 	}
 }
 
-// countByDestination checks each record's state, since an index may be stale.
+// countByDestination counts the records whose state is accepted by counts.
+// The state is checked because the index that listed a record may be stale.
 func (o *Operator) countByDestination(records []*record.Record, counts func(record.State) bool) map[string]int {
 	tally := map[string]int{}
 	for _, r := range records {
@@ -87,7 +91,7 @@ func (o *Operator) countByDestination(records []*record.Record, counts func(reco
 	return tally
 }
 
-// judge looks at the attempts that failed since the destination's latest success.
+// judge sets Failing and LastError from the attempts that failed since the destination's latest success.
 func (d *DestinationStatus) judge(records []*record.Record, horizon time.Time) {
 	var succeeded time.Time
 	for _, r := range records {

@@ -42,14 +42,14 @@ func LocalCaller(context.Context) (string, error) {
 	return "local", nil
 }
 
-// AWSCaller asks STS for the caller's ARN, once. A pause cannot wait for STS to be mended,
-// so a failure goes to warn, and the caller is then unknown.
+// AWSCaller asks STS for the caller's ARN, once. An urgent change such as a pause must work while STS is down,
+// so a failure is passed to warn, and the caller is recorded as unknown.
 func AWSCaller(cfg aws.Config, warn func(error)) func(context.Context) (string, error) {
 	var once sync.Once
 	arn := UnknownCaller
 	return func(ctx context.Context) (string, error) {
 		once.Do(func() {
-			// The answer serves later changes too, so this one's end must not decide it.
+			// Later changes reuse the answer, so cancelling this change must not cancel the call.
 			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), identityTimeout)
 			defer cancel()
 			identity, err := sts.NewFromConfig(cfg).GetCallerIdentity(ctx, &sts.GetCallerIdentityInput{})

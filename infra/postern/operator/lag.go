@@ -10,9 +10,10 @@ import (
 )
 
 const (
-	// lagAfter is past the longest `wait` of an order, during which a record looks due.
+	// lagAfter is how long a wait must last to count as lag.
+	// It exceeds the longest `wait` of an order, during which a record looks due.
 	lagAfter = 90 * time.Second
-	// laggingEvents is how many must be late in the queue, so that a few lost messages do not count.
+	// laggingEvents is how many events must be late in the queue, so that a few lost messages do not count.
 	laggingEvents = 10
 )
 
@@ -21,7 +22,8 @@ type Lag struct {
 	// Destination is empty for the work queue.
 	Destination string    `json:"destination,omitempty"`
 	Since       time.Time `json:"since"`
-	// Raise names the limits: ProcessConcurrency, rate, concurrency, or service for the destination's own.
+	// Raise names the limits to raise: ProcessConcurrency, rate, concurrency,
+	// or "service" for a limit that the destination itself imposes.
 	Raise []string `json:"raise"`
 }
 
@@ -61,7 +63,8 @@ func (o *Operator) isLong(since time.Time) bool {
 	return !since.IsZero() && o.Now().Sub(since) > lagAfter
 }
 
-// queuedSince is since when laggingEvents records have been due, or zero. Those in the queue are among the first that sweep would wake.
+// queuedSince returns the time since which at least laggingEvents records have been due, or zero if there are fewer.
+// It reads only the start of the waiting index, where queued records sort.
 func (o *Operator) queuedSince(ctx context.Context) (time.Time, error) {
 	first, err := o.sampleOf(ctx, store.Waiting, store.Span{}, store.MaxBatch)
 	var due []time.Time
@@ -77,7 +80,7 @@ func (o *Operator) queuedSince(ctx context.Context) (time.Time, error) {
 	return due[laggingEvents-1], nil
 }
 
-// frontHeldSince is since when the oldest of the first events in the backlog has been held, or zero.
+// frontHeldSince returns when the longest-held event at the front of the backlog was first held, or zero.
 func (o *Operator) frontHeldSince(ctx context.Context, destination string) (time.Time, error) {
 	front, err := o.Records.FrontOfBacklog(ctx, destination, store.AllShards, store.MaxBatch)
 	if err != nil {

@@ -20,12 +20,13 @@ const (
 	maxLinesShown = 20
 )
 
-// Line is the events of one order key that wait behind another, as --json prints it. Its names are a released interface.
+// Line is the events of one order key that wait behind another, as --json prints it.
+// Its names are a released interface.
 type Line struct {
 	Source      string `json:"source"`
 	Destination string `json:"destination"`
 	First       First  `json:"first"`
-	// Behind counts the others. One that was discarded or filtered out counts until it reaches the front.
+	// Behind counts the events after First. A discarded or filtered-out event counts until it reaches the front.
 	Behind int `json:"behind"`
 }
 
@@ -133,7 +134,8 @@ func (o *Operator) blockedLines(ctx context.Context) (_ []Line, partial bool, er
 	return lines, partial, nil
 }
 
-// listLines starts with those whose next check is furthest off, since sweep checks a line less often the longer it is stuck.
+// listLines lists the lines that have been stuck longest first.
+// Those lines have the latest next check, since sweep checks a line less often the longer it is stuck.
 func (o *Operator) listLines(ctx context.Context) (keys []string, partial bool, err error) {
 	for entry, err := range o.Records.Merged(ctx, store.Lines, store.Span{Descending: true}, maxLinesRead) {
 		if err != nil {

@@ -14,9 +14,8 @@ import (
 	"postern/shared/store/record"
 )
 
-// ClearNotices deletes, for as long as the budget lasts, those messages of the
-// dead-letter queue that announce no present death. One that it misses is
-// harmless: redriven, it is an ordinary wake-up.
+// ClearNotices deletes the dead-letter queue's messages about events that are no longer dead, until budget has
+// passed. A message that it misses is harmless: moved back to the work queue, it is an ordinary wake-up.
 func (o *Operator) ClearNotices(ctx context.Context, budget time.Duration) error {
 	end := o.Now().Add(budget)
 	var mu sync.Mutex
@@ -25,7 +24,7 @@ func (o *Operator) ClearNotices(ctx context.Context, budget time.Duration) error
 	group.SetLimit(concurrency)
 	var err error
 	for o.Now().Before(end) {
-		// Notices that stay are hidden meanwhile, or the same ones would keep coming.
+		// Received notices stay hidden for the whole run, or those that are kept would keep coming back.
 		var messages []events.SQSMessage
 		messages, err = o.DeadLetters.Receive(ctx, budget+time.Second, time.Second)
 		if len(messages) == 0 {

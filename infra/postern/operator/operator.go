@@ -52,6 +52,11 @@ func New(cfg *config.Config, stack *cloud.Stack, now func() time.Time) *Operator
 	}
 }
 
+func (o *Operator) compiledRouter() (*routing.Router, error) {
+	o.compile.Do(func() { o.router, o.routerErr = routing.New(o.Config) })
+	return o.router, o.routerErr
+}
+
 // Get reads one event's record. Its error wraps store.ErrNotFound if there is none.
 func (o *Operator) Get(ctx context.Context, source, id string) (*record.Record, error) {
 	r, err := o.Records.Get(ctx, record.Key(source, id))

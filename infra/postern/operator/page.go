@@ -16,14 +16,14 @@ const (
 	maxSearchTime    = time.Second
 )
 
-// Page is a stretch of a listing.
+// Page is one page of a listing.
 type Page struct {
 	Matches []Match
 	// Next is the position from which the listing goes on. It is empty at the end.
 	Next string
 	// Unfinished means that the page stopped at its limit of reading, so it is not known whether more events fit.
 	Unfinished bool
-	// Seen and Unsearched count as a Batch's do, in whole batches.
+	// Seen and Unsearched are the sums over the batches read, including the part of a batch that did not fit.
 	Seen, Unsearched int
 	// Through is the time of receipt that the page has reached.
 	Through time.Time
@@ -73,7 +73,7 @@ func (o *Operator) pageIndex(ctx context.Context, f Filter) (store.Index, error)
 	if f.index() != store.Waiting {
 		return f.index(), nil
 	}
-	// Keys spread evenly, so one shard tells the size.
+	// Keys spread evenly, so one shard is enough to estimate the index's size.
 	count := 0
 	for _, err := range o.Records.Shard(ctx, store.Waiting, 0, time.Time{}) {
 		count++

@@ -56,7 +56,7 @@ func (o *Operator) Resume(ctx context.Context, destination, reason string) (wasH
 	return wasHeld, errors.Join(historyErr, err)
 }
 
-// destinationHistory is a stored format. It is apart from flow control's state, which deliveries read and write.
+// destinationHistory is a stored format. It is kept apart from flow control's state, which deliveries read and write.
 type destinationHistory struct {
 	Changes []record.Change `json:"changes"`
 }
@@ -91,7 +91,7 @@ func (o *Operator) destinationHistories(ctx context.Context) (map[string][]Chang
 	return histories, nil
 }
 
-// checkDestination takes any name if the configuration could not be read: a pause cannot wait for that to be mended.
+// checkDestination accepts any name if the configuration could not be read, so that an urgent pause still works.
 func (o *Operator) checkDestination(name string) error {
 	if len(o.Config.Destinations) == 0 {
 		return nil

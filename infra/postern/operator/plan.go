@@ -41,7 +41,7 @@ func (o *Operator) Plan(ctx context.Context, b Bulk, r *record.Record) (Planned,
 	}
 	if !trial.Routed() {
 		matches, err := o.route(ctx, &trial)
-		// An event whose request is lost goes nowhere and dies again. It must not stop the change of the others.
+		// An event whose request is lost goes nowhere and dies again. It must not stop a bulk change of other events.
 		if store.IsRequestLost(err) {
 			return planned, nil
 		}
@@ -51,7 +51,7 @@ func (o *Operator) Plan(ctx context.Context, b Bulk, r *record.Record) (Planned,
 		trial.Route(passed(matches))
 	}
 	for _, d := range trial.Outstanding.Deliveries {
-		// One that is behind another event stays there, whatever is done to it.
+		// A delivery that waits in line keeps waiting, whatever the action.
 		if d.Ready(o.Now()) && d.Waits != record.InLine && (b.To == "" || b.To == d.Destination) {
 			planned.Recipients = append(planned.Recipients, d.Destination)
 		}
@@ -83,7 +83,8 @@ func (o *Operator) PlanAll(ctx context.Context, b Bulk, records []*record.Record
 	return results
 }
 
-// plansAtOnce is 1 unless lines are read, so that a slow search still shows each event as it finds it.
+// plansAtOnce is how many events are planned concurrently.
+// It is 1 unless plans read lines, so that a slow search still shows each event as soon as it is found.
 func (o *Operator) plansAtOnce(b Bulk) int {
 	if o.plansLateness(b) {
 		return concurrency
@@ -97,7 +98,7 @@ func (o *Operator) PlanArrival(ctx context.Context, r *record.Record, request re
 	return Planned{Record: r, Recipients: passed(matches)}, err
 }
 
-// passed leaves out a destination whose filter failed, since it gets nothing.
+// passed names the matched destinations. It leaves out a destination whose filter failed, which gets nothing.
 func passed(matches []routing.Match) []string {
 	return routing.Destinations(slices.DeleteFunc(matches, func(m routing.Match) bool { return m.Failure != nil }))
 }
@@ -117,7 +118,7 @@ func (o *Operator) prepare(ctx context.Context, b Bulk, r *record.Record) error 
 }
 
 func (o *Operator) replayTo(ctx context.Context, b Bulk, r *record.Record) error {
-	// One delivery would finish the event, and hide that the others never got it.
+	// One delivery would finish the event, and hide that the other destinations never got it.
 	if r.State == record.Dead && !r.Routed() {
 		return NotAllowed{errNeverRouted}
 	}
@@ -157,14 +158,15 @@ func (o *Operator) routeWith(ctx context.Context, r *record.Record, load func() 
 	if o.Config.Sources[r.Source] == nil {
 		return nil, nil
 	}
-	o.compile.Do(func() { o.router, o.routerErr = routing.New(o.Config) })
-	if o.routerErr != nil {
-		return nil, o.routerErr
+	router, err := o.compiledRouter()
+	if err != nil {
+		return nil, err
 	}
-	return o.router.Route(ctx, r, load)
+	return router.Route(ctx, r, load)
 }
 
-// readType gives a record with no type the one that today's scheme finds, so that correcting `type` recovers it.
+// readType fills in a record's missing type by today's scheme,
+// so that a replay recovers the event once the source's `type` is corrected.
 func (o *Operator) readType(ctx context.Context, r *record.Record) error {
 	source := o.Config.Sources[r.Source]
 	if r.Type != "" || source == nil {

@@ -23,10 +23,10 @@ type Quota struct {
 	Needed     int `json:"needed"`
 }
 
-// IsTooLow reports whether deliveries can leave receive without an invocation.
+// IsTooLow reports whether deliveries could use up the account's concurrency, and so get receive throttled.
 func (q Quota) IsTooLow() bool { return q.Unreserved < q.Needed }
 
-// ReadQuota is for a stack on AWS whose ProcessConcurrency is workers.
+// ReadQuota reads the quota for a stack on AWS. Pass the stack's ProcessConcurrency as workers.
 func (o *Operator) ReadQuota(ctx context.Context, cfg aws.Config, workers int) (Quota, error) {
 	settings, err := lambda.NewFromConfig(cfg).GetAccountSettings(ctx, &lambda.GetAccountSettingsInput{})
 	if err != nil || settings.AccountLimit == nil {

@@ -16,7 +16,7 @@ import (
 // Recipients counts, by destination, the events that a change would deliver.
 type Recipients map[string]share
 
-// share counts one destination's events. Those that are skipped are also late.
+// share counts one destination's events. A skipped event also counts as late.
 type share struct{ events, late, skipped int }
 
 // Add counts one event.
@@ -69,7 +69,7 @@ func (o *Operator) planLateness(ctx context.Context, planned *Planned, reopened 
 		return nil
 	}
 	payload, err := o.Records.Payload(ctx, reopened)
-	// An event whose request cannot be read has no line, and must not stop the change of the others.
+	// An event whose request cannot be read has no line, and must not stop a bulk change of other events.
 	if store.IsRequestLost(err) {
 		return nil
 	}

@@ -14,11 +14,11 @@ import (
 type changed struct {
 	*record.Record
 	action Action
-	// lines names those in which it has or had a place.
+	// lines names the lines in which the event has or had a place.
 	lines []string
 }
 
-// rejoin puts a reopened event back in line. Process would too, but in the order in which the queue hands over messages.
+// rejoin puts a reopened event back in line. Process would do so too, but in the queue's arbitrary order.
 func (o *Operator) rejoin(ctx context.Context, c *changed) error {
 	source := o.Config.Sources[c.Source]
 	if source == nil || !c.State.Waiting() || !source.Orders(c.Type) {
@@ -41,7 +41,8 @@ func (o *Operator) rejoin(ctx context.Context, c *changed) error {
 	return nil
 }
 
-// wake has process act on a change. A discarded event needs that too, so that those behind it go.
+// wake sends process a message about a changed event.
+// A discarded event needs a message too, so that the events behind it in line can go.
 func (o *Operator) wake(ctx context.Context, c changed) error {
 	if !c.State.Waiting() && (c.action != Discard || len(c.lines) == 0) {
 		return nil
@@ -52,7 +53,7 @@ func (o *Operator) wake(ctx context.Context, c changed) error {
 // ErrStored is wrapped by the error of a step that follows a stored change. The event has changed all the same.
 var ErrStored = errors.New("the change is stored")
 
-// storedBut is the error of a step that follows a stored change, or nil.
+// storedBut wraps the error of a step that follows a stored change in ErrStored. It returns nil for nil.
 func storedBut(err error) error {
 	if err == nil {
 		return nil
@@ -63,7 +64,8 @@ func storedBut(err error) error {
 // relay lets changes that run side by side put their events in line in the order in which they began.
 type relay struct{ previous <-chan struct{} }
 
-// next gives a channel that is closed when all earlier changes have had their go, and one to close after this one's.
+// next returns ready, which is closed once all earlier changes have rejoined their lines, and done,
+// which the caller must close once its change has.
 func (r *relay) next() (ready <-chan struct{}, done chan<- struct{}) {
 	if r.previous == nil {
 		first := make(chan struct{})

@@ -36,11 +36,11 @@ func (m Match) Position() string {
 // Batch is one step of a scan.
 type Batch struct {
 	Matches []Match
-	// Seen counts the events that the step has ruled in or out, and Read those of them whose records it read.
+	// Seen counts the index entries that the step looked at. Read counts the entries whose records it loaded.
 	Seen, Read int
-	// Unsearched counts those that may fit but could not be told: their request is erased or unreadable, or Where failed on it.
+	// Unsearched counts the events that could not be checked: the request is erased or unreadable, or Where failed.
 	Unsearched int
-	// Unreadable lists those of them that are not erased, and so may hold what was looked for.
+	// Unreadable lists the unsearched events that are not erased, and so may hold what was looked for.
 	Unreadable []*record.Record
 	// Through is the time of receipt that the scan has reached, and Position is where it can go on from.
 	Through  time.Time
@@ -63,7 +63,7 @@ func (o *Operator) scan(ctx context.Context, f Filter, index store.Index, after 
 			reading = reading[1:]
 			return yield(read.Batch, read.err) && read.err == nil
 		}
-		// A caller that takes only the first batch pays for no other.
+		// Read-ahead starts at one batch and grows, so a caller that takes only the first batch pays for no other.
 		ahead := 1
 		for chunk, err := range o.chunks(ctx, f, index, after, expected) {
 			if err != nil {
@@ -190,7 +190,7 @@ func parsePosition(position string) (store.Entry, error) {
 	return entry, nil
 }
 
-// resumedAt narrows the filter's times to the millisecond of an entry, and what follows it.
+// resumedAt narrows the filter's time range so that a scan begins at the millisecond of the start entry.
 func (f Filter) resumedAt(start store.Entry) Filter {
 	end := start.ReceivedAt.Add(time.Millisecond)
 	switch {

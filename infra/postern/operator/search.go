@@ -95,8 +95,9 @@ func asReceived(r *record.Record, payload record.Payload) event.Event {
 	return e
 }
 
-// partsOfRecord yields the id, or with all each text that the record holds beside its request.
-// The parts that outlive an erasure come first, so that an excerpt shows whether any has the text.
+// partsOfRecord yields the id.
+// If all is set, it also yields every other text that the record holds outside its request.
+// The parts that outlive an erasure come first, so that an excerpt shows whether erasing would leave the text.
 func partsOfRecord(r *record.Record, all bool) iter.Seq2[Part, string] {
 	return func(yield func(Part, string) bool) {
 		if !yield(inID, r.ID) || !all {
@@ -120,7 +121,8 @@ func partsOfRecord(r *record.Record, all bool) iter.Seq2[Part, string] {
 
 var quotedStatus = regexp.MustCompile(`^(HTTP|the API answered) \d{3}(: |$)`)
 
-// withoutStatus drops Postern's own words from an attempt, or erasing order 200 would take every delivered event.
+// withoutStatus drops the "HTTP 200" that Postern puts before an answer.
+// Otherwise, erasing order number 200 would match every delivered event.
 func withoutStatus(text string) string { return quotedStatus.ReplaceAllString(text, "") }
 
 // partsOfRequest yields each text of a request that is searched.

@@ -10,7 +10,7 @@ import (
 	"postern/shared/provider/sign"
 )
 
-// Sender plays a source's provider, with the stack's own secret. The source's name completes hooksURL.
+// Sender plays a source's provider, with the stack's own secret. The source's URL is hooksURL followed by name.
 func (o *Operator) Sender(ctx context.Context, hooksURL, name string) (sender.Sender, error) {
 	source, err := o.Config.Source(name)
 	from := sender.Sender{Source: source, HooksURL: hooksURL}

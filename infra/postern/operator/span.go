@@ -10,7 +10,7 @@ import (
 // retentionSlack keeps `--since 45d` from reaching past a retention of 45d while the command starts.
 const retentionSlack = time.Minute
 
-// Reasons why a span is refused. The command line and the console each word the next step.
+// Reasons why a span is refused. The command line and the console each add their own advice.
 var (
 	ErrAmbiguousDay = errors.New("a date with no time could include that day or leave it out")
 	ErrSeveralEnds  = errors.New("a range has one end")
@@ -58,10 +58,10 @@ func (s Span) Parse(now time.Time) (from, to time.Time, err error) {
 	return since.start, to, nil
 }
 
-// Expiry tells of sources whose finished events may have expired within a filter's range.
+// Expiry lists the sources whose finished events may have expired within a filter's range.
 type Expiry struct {
 	Sources []string
-	// KeptSince is the time of receipt from which none of their events has expired.
+	// KeptSince is the time of receipt from which no event of these sources has expired.
 	KeptSince time.Time
 }
 

@@ -19,7 +19,7 @@ import (
 	"postern/shared/store/record"
 )
 
-// SampleSize is how many of the latest events the time to done is taken from.
+// SampleSize is how many of the latest events TimeToDone is computed from.
 const SampleSize = 200
 
 // Status is a stack's health as --json prints it. Its names are a released interface.
@@ -33,7 +33,7 @@ type Status struct {
 	Sources        []SourceStatus      `json:"sources"`
 	Destinations   []DestinationStatus `json:"destinations"`
 	MissingSecrets []string            `json:"missing_secrets"`
-	// IgnoredUntyped has an item for each source with such events, also one that is no longer configured.
+	// IgnoredUntyped has an item for each source that has such events, even a source that is no longer configured.
 	IgnoredUntyped []IgnoredUntyped `json:"ignored_untyped"`
 	// Lines holds the longest lines in which an event waits behind another. LinesPartial means that there may be more.
 	Lines        []Line `json:"lines"`
@@ -42,9 +42,9 @@ type Status struct {
 	DestinationHistory map[string][]Change `json:"destination_history,omitempty"`
 	// Lags lists where deliveries wait though nothing fails.
 	Lags []Lag `json:"lags"`
-	// Quota is left to a caller that knows the stack's parameters.
+	// Quota is filled in by the caller, which knows the stack's parameters.
 	Quota Quota `json:"quota,omitzero"`
-	// Release compares what is deployed with a project. Status leaves it to a caller that has one.
+	// Release compares the deployed stack with the user's project. The caller fills it in, if there is a project.
 	Release Comparison `json:"release,omitzero"`
 	// Recent holds up to SampleSize of the latest records, newest first.
 	Recent []*record.Record `json:"-"`
@@ -79,23 +79,23 @@ type DestinationStatus struct {
 	Name  string    `json:"name"`
 	State string    `json:"state"`
 	Since time.Time `json:"since,omitzero"`
-	// Throttled means that it has answered 429, and gets fewer deliveries at once for now.
+	// Throttled means that the destination has answered 429, and gets fewer deliveries at once for now.
 	Throttled     bool    `json:"throttled,omitzero"`
 	RatePerSecond float64 `json:"rate_per_second,omitzero"`
 	Concurrency   int     `json:"concurrency,omitzero"`
-	// Failing means that its latest attempts all failed, whatever State says.
+	// Failing means that the destination's latest attempts all failed, whatever State says.
 	Failing bool `json:"failing"`
-	// LastError is that of the latest failed attempt. It is empty if a success has followed.
+	// LastError is the error of the latest failed attempt. It is empty if a success has followed.
 	LastError   string    `json:"last_error,omitempty"`
 	LastErrorAt time.Time `json:"last_error_at,omitzero"`
-	// Waiting and Dead count the events that it lacks.
+	// Waiting and Dead count the events that the destination has not received.
 	Waiting int `json:"waiting"`
 	Dead    int `json:"dead"`
 	// WaitingPartial and DeadPartial mean that the count is a lower bound, since not all such events were read.
 	WaitingPartial bool `json:"waiting_partial,omitzero"`
 	DeadPartial    bool `json:"dead_partial,omitzero"`
 
-	// mayLag means that it may have a backlog, which is not slow on purpose.
+	// mayLag means that the destination may have a backlog, and is not being ramped up slowly on purpose.
 	mayLag bool
 }
 
@@ -171,7 +171,7 @@ func timeToDone(records []*record.Record) TimeToDone {
 	var seconds []float64
 	var sum float64
 	for _, r := range records {
-		// A replay's time says nothing of the stack.
+		// A replayed event finishes long after its receipt, which says nothing of the stack's speed.
 		if r.State == record.Done && r.ReplayedAt.IsZero() && len(r.Log) > 0 {
 			last := slices.MaxFunc(r.Log, func(a, b record.LogEntry) int { return a.Ended().Compare(b.Ended()) })
 			took := max(last.Ended().Sub(r.ReceivedAt), 0).Seconds()

@@ -33,7 +33,7 @@ type Summary struct {
 	WaitingFor []Waiting `json:"waiting_for,omitempty"`
 	// HeldFor names the destinations that are paused, tripped or over their rate.
 	HeldFor []string `json:"held_for,omitempty"`
-	// InLineFor names those for which it waits behind an earlier event.
+	// InLineFor names the destinations for which the event waits behind an earlier event.
 	InLineFor []string `json:"in_line_for,omitempty"`
 	Skipped   []Skip   `json:"skipped,omitempty"`
 }
@@ -41,14 +41,14 @@ type Summary struct {
 // Waiting is a destination that an event is on its way to.
 type Waiting struct {
 	Destination string `json:"destination"`
-	// Error is that of the latest attempt that has ended, or empty if none has failed.
+	// Error is the error of the latest attempt that has ended, or empty if none has failed.
 	Error string `json:"error,omitempty"`
 }
 
-// Skip says that a destination did not get the event, because it had a later one.
+// Skip says that a destination did not get the event, because the destination already had a later event.
 type Skip struct {
 	Destination string `json:"destination"`
-	// SupersededBy is the id of that event, in the same source.
+	// SupersededBy is the id of the later event, in the same source.
 	SupersededBy string `json:"superseded_by"`
 }
 
@@ -107,13 +107,13 @@ func Summarize(r *record.Record) Summary {
 	return s
 }
 
-// OnlyWaitsInLine reports whether all that is left of the event waits behind earlier ones.
+// OnlyWaitsInLine reports whether every open delivery of the event waits behind an earlier event.
 func OnlyWaitsInLine(r *record.Record) bool {
 	hasOwnTime := func(d record.Delivery) bool { return d.Open() && d.Waits != record.InLine }
 	return r.State == record.Pending && r.Routed() && !slices.ContainsFunc(r.Outstanding.Deliveries, hasOwnTime)
 }
 
-// Note says in a few words why the event is where it is. It is empty for one that finished as it should.
+// Note says in a few words why the event is where it is. It is empty if the event finished normally.
 func (s Summary) Note() string {
 	var notes []string
 	if note := s.stateNote(); note != "" {
@@ -142,7 +142,8 @@ func (s Summary) stateNote() string {
 	return s.Reason
 }
 
-// Cause is a dead record's reason on one line, less the values of a mismatch, so that like deaths share it.
+// Cause is a dead record's reason, on one line.
+// It leaves out the values of a confirm mismatch, so that events that died in the same way have the same cause.
 func Cause(r *record.Record) string {
 	reason := r.Reason
 	for _, entry := range r.Log {

@@ -41,7 +41,7 @@ type Event struct {
 	// Difference is a conflict's body against its original's, as a unified diff.
 	Difference string `json:"difference,omitempty"`
 
-	// content is the body as fields read it, which need not be text.
+	// content is the body after decompression and charset decoding. It need not be text.
 	content []byte
 }
 
@@ -63,7 +63,7 @@ func (e Event) Readable() (string, bool) {
 	return text, true
 }
 
-// contentOf reads a body as fields do. If that fails, it gives the bytes as they arrived beside the error.
+// contentOf decompresses and decodes a body. If that fails, it returns the bytes as they arrived, and the error.
 func contentOf(payload record.Payload) ([]byte, error) {
 	reader := field.NewReader(config.StoredRequest(payload))
 	if err := reader.ContentErr(); err != nil {

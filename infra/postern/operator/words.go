@@ -7,10 +7,11 @@ import (
 	"unicode/utf8"
 )
 
-// contextBytes is how much is read on each side of a match. It holds a joiner and a letter, both escaped twice.
+// contextBytes is how much is read on each side of a match.
+// That is enough for a joiner and a letter, both escaped twice.
 const contextBytes = 32
 
-// A joiner makes one word of the letters or digits on both its sides.
+// A joiner is punctuation that makes one word of the letters or digits on its two sides.
 const (
 	// joinersAfter has no apostrophe, so that Ann is a word of "Ann's".
 	joinersAfter = ".-"
@@ -20,7 +21,8 @@ const (
 	addressJoiners = joinersBefore + "+"
 )
 
-// unspacedScripts put no space between a word and the next, or its ending. A change of script is the only sign of a word's end.
+// unspacedScripts put no space between a word and the next, or its ending.
+// A change of script is the only sign of a word's end.
 var unspacedScripts = []*unicode.RangeTable{
 	unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar,
 }
@@ -53,7 +55,7 @@ func standsAlone(before, match, after string) bool {
 	before = decodeFragment(before)
 	match = decodeFragment(match)
 	after = decodeFragment(after)
-	// The pieces decode otherwise than the whole if the match cuts an escape, as 228841 does in %228841%22.
+	// If the match cuts an escape, as 228841 does in %228841%22, the pieces decode differently from the whole.
 	if before+match+after != whole {
 		return false
 	}
@@ -91,7 +93,7 @@ func extendsForward(match, after string) bool {
 func isNumber(text string) bool { return strings.TrimFunc(text, unicode.IsDigit) == "" }
 
 // endsInLabel reports whether the text's last word is all letters. A number after such a label,
-// as in ORD-8841, is a word of its own; one in a date or a UUID is not.
+// as in ORD-8841, is a word of its own. A number in a date or a UUID is not.
 func endsInLabel(text string) bool {
 	rest := strings.TrimRightFunc(text, unicode.IsLetter)
 	previous, size := utf8.DecodeLastRuneInString(rest)

@@ -17,7 +17,7 @@ import (
 )
 
 // A sample is header lines, a blank line and a body. $ID, $NUMBER, $UNIX and $TIME are filled in afresh.
-// What stands between $BASE64< and > is then encoded.
+// Text between $BASE64< and > is then encoded as base64.
 //
 //go:embed samples/*.txt
 var samples embed.FS

@@ -20,7 +20,7 @@ import (
 // Sender sends to one source.
 type Sender struct {
 	Source *config.Source
-	// HooksURL is completed by the source's name.
+	// HooksURL followed by the source's name is the source's URL.
 	HooksURL string
 	Secret   string
 }
@@ -32,7 +32,8 @@ type Reply struct {
 	Body      string `json:"body"`
 }
 
-// Sign returns the request as the provider would send it at that time. Its method, path and query are kept, if it has them.
+// Sign returns the request as the provider would send it at that time.
+// Its method, path and query are kept, if it has them.
 func (s Sender) Sign(r provider.Request, at time.Time) (provider.Request, error) {
 	address := s.HooksURL + s.Source.Name + r.Path
 	r.Method = cmp.Or(r.Method, string(s.Source.Provider.Scheme().Methods[0]))
@@ -50,7 +51,7 @@ func withQuery(address, query string) string {
 	return address + "?" + query
 }
 
-// Events gives what the gateway will make of a signed request.
+// Events returns the events that the gateway will find in a signed request.
 func (s Sender) Events(signed provider.Request, at time.Time) ([]provider.Event, error) {
 	signed.URL = s.Source.URL(signed)
 	verified, err := s.Source.Provider.Verify(signed, []string{s.Secret}, at)

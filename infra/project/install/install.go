@@ -1,6 +1,6 @@
 // Package install writes and upgrades the folders of `postern init`.
 //
-// A file there is of one of three kinds. A starter is written once, and is then the team's. Postern's own files
+// Such a folder has three kinds of file. A starter is written once, and is then the team's. Postern's own files
 // are replaced by an upgrade, unless the team has changed them. The functions' zips are always replaced.
 package install
 
@@ -27,7 +27,7 @@ type Options struct {
 
 // Result says what Write found.
 type Result struct {
-	// Previous is the version that last wrote the folder, or empty if none did.
+	// Previous is the version that last wrote the folder, or empty for a new folder.
 	Previous string
 	// Kept lists Postern's files that stay as the team changed them.
 	Kept []string
@@ -91,7 +91,7 @@ func refuseMismatch(root *os.Root, earlier manifest, options Options) error {
 	return nil
 }
 
-// ownFiles are Postern's files but for the zips.
+// ownFiles returns Postern's own files, except for the zips.
 func ownFiles(bundle fs.FS, options Options) (files, error) {
 	built, err := readAll(bundle, "template.yaml", "functions/check.zip")
 	if err != nil {

@@ -16,7 +16,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// manifest notes what a release wrote, so that a later one can tell whether the team has changed a file. Its JSON is a stored format.
+// manifest notes what a release wrote, so that a later one can tell whether the team has changed a file.
+// Its JSON is a stored format.
 type manifest struct {
 	Version   string `json:"version"`
 	Terraform bool   `json:"terraform,omitzero"`

@@ -14,7 +14,7 @@ import (
 type upgrade struct {
 	write  files
 	remove []string
-	// kept lists the files that the team has changed, and that this release has not.
+	// kept lists the files that the team has changed, and that are the same in this release as in the last.
 	kept []string
 }
 

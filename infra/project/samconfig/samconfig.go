@@ -19,7 +19,7 @@ import (
 // Path is where a project has the file.
 func Path(root string) string { return filepath.Join(root, "samconfig.toml") }
 
-// Settings is what samconfig.toml says of where a stack is.
+// Settings is the part of samconfig.toml that says where a stack is.
 type Settings struct {
 	Stack   string `toml:"stack_name"`
 	Region  string `toml:"region"`

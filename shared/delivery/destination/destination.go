@@ -41,12 +41,12 @@ type Dependencies struct {
 	WrapTransport func(destination string, next http.RoundTripper) http.RoundTripper
 }
 
-// Parse is config.Parse with each destination's own settings checked too.
+// Parse is config.Parse, and also checks the settings of each kind of destination.
 func Parse(path string, content []byte) (*config.Config, error) {
 	return ParseFiles(config.Files{{Path: path, Content: content}})
 }
 
-// ParseFiles is Parse for a file with those that it extends.
+// ParseFiles is Parse for a file together with the files that it extends.
 func ParseFiles(files config.Files) (*config.Config, error) {
 	return config.ParseWith(files, checkEntry)
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// envelope is what every AWS destination gets. Exactly one of the last three is set.
+// envelope is what every AWS destination gets. Exactly one of Body, BodyBase64 and BodyS3 is set.
 type envelope struct {
 	Key             string            `json:"key"`
 	Source          string            `json:"source"`
@@ -82,7 +82,8 @@ func (b builder) packer(name string) packer {
 	return packer{bucket: b.Bucket, sources: b.config.Sources, suffix: outboxSuffix(b.config, name)}
 }
 
-// outboxSuffix keeps a body that is the destination's own from overwriting another's, under the same delivery key.
+// outboxSuffix ends the S3 key of a body that is transformed or confirmed for one destination.
+// Without the suffix, that body would overwrite another destination's body under the same delivery key.
 func outboxSuffix(cfg *config.Config, name string) string {
 	settings := cfg.Destinations[name]
 	if settings.Transform == "" && settings.Payload != config.Confirmed {
@@ -92,7 +93,7 @@ func outboxSuffix(cfg *config.Config, name string) string {
 }
 
 // OutboxKeys lists the objects in which the configuration's destinations may have left an event's body.
-// It adds those of the earlier destinations, which may have had other settings when they got the event.
+// It adds a key for each of the earlier destinations, whose settings may have changed since they got the event.
 func OutboxKeys(cfg *config.Config, deliveryKey string, earlier ...string) []string {
 	common := store.OutboxPrefix + deliveryKey
 	keys := []string{common}

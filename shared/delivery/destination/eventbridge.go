@@ -22,9 +22,9 @@ import (
 )
 
 const (
-	// maxDetail is under 256 KB, the lower of the two limits that AWS documents, and one that all targets take.
+	// maxDetail is under 256 KB, the lower of the two limits that AWS documents, so every rule's target accepts it.
 	maxDetail = 240_000
-	// busCheckEvery is a trade against DescribeEventBus's quota, which is far below that of PutEvents.
+	// busCheckEvery spaces out calls to DescribeEventBus, whose quota is far below PutEvents' quota.
 	busCheckEvery = time.Minute
 )
 
@@ -108,7 +108,8 @@ func (b *bus) exists(ctx context.Context) error {
 		return nil
 	}
 	_, err := b.client.DescribeEventBus(ctx, &eventbridge.DescribeEventBusInput{Name: &b.name})
-	// Another account's policy usually allows PutEvents alone. A missing bus has no policy, so that call then fails too.
+	// Another account's policy usually allows only PutEvents, so a denial is expected.
+	// If that bus is missing, it has no policy, so PutEvents is denied too and no event is lost.
 	hidden := isDenied(err) && b.inAnotherAccount(ctx)
 	if err != nil && !hidden {
 		return fmt.Errorf("event bus %q must exist and be named in the stack parameter %s: %w", b.name, b.parameter(), err)

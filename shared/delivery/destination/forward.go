@@ -7,8 +7,8 @@ import (
 	"postern/shared/provider/field"
 )
 
-// forward appends a sender's path and query to the destination's URL. They cannot change its
-// host, climb above its path or repeat one of its own parameters.
+// forward appends a sender's path and query to the destination's URL. They cannot change the URL's
+// host, climb above its path or repeat one of its parameters.
 func forward(to *url.URL, path, query string) {
 	var further strings.Builder
 	for segment := range strings.SplitSeq(strings.TrimPrefix(path, "/"), "/") {
@@ -29,7 +29,7 @@ func forward(to *url.URL, path, query string) {
 	to.RawQuery += query
 }
 
-// climbs reports whether some server could read a step up in the segment. Servers differ:
+// climbs reports whether some server could read the path segment as "..". Servers differ:
 // some decode twice, split at an escaped slash or a backslash, or end a name at a semicolon.
 func climbs(segment string) bool {
 	decode := strings.NewReplacer("%25", "%", "%2e", ".", "%2f", "/", "%5c", `\`, "%3b", ";", "%20", " ", "%09", " ", "%00", ";")

@@ -18,7 +18,7 @@ import (
 // handlerName is the name under which shared/handlers registers a function of the team's.
 type handlerName string
 
-// check accepts any name, since only build is told which are registered.
+// check accepts any name, since only build knows which handlers are registered.
 func (handlerName) check(config.Checker, map[string]entry) {}
 
 func (handlerName) secrets(string) []secret { return nil }

@@ -77,8 +77,8 @@ func (s *httpSettings) build(name string, b builder) (delivery.Send, error) {
 	return d.deliver, nil
 }
 
-// checkAddress checks an address that a delivery or a credential goes to. It may hold a token, so no error quotes it.
-// An error reads on from the address's name.
+// checkAddress checks a URL that a delivery or a credential goes to. The URL may hold a token, so no error quotes it.
+// The error has no subject: the caller puts the setting's name in front.
 func (s *httpSettings) checkAddress(address string) error {
 	u, err := url.Parse(address)
 	switch {

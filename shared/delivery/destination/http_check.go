@@ -44,7 +44,7 @@ func (s *httpSettings) checkURL(check config.Checker) {
 	}
 }
 
-// checkSecretName never quotes what is not a name, since that may be the secret itself.
+// checkSecretName never quotes an invalid name, since the user may have written the secret's value there.
 func checkSecretName(named namedSecret, all map[string]entry, check config.Checker) {
 	owner, ok := strings.CutPrefix(named.name, secrets.Destination(""))
 	switch {
@@ -108,7 +108,7 @@ func (s *httpSettings) checkHeaders(check config.Checker) {
 	}
 }
 
-// checkHeaderName adds the header to those that are taken.
+// checkHeaderName checks a header's name, and adds the name to taken.
 func (s *httpSettings) checkHeaderName(header string, taken map[string]bool, check config.Checker) {
 	lower := strings.ToLower(header)
 	alsoOwn := []string{"accept-encoding", "content-encoding", "user-agent", "webhook-signature"}

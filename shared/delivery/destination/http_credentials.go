@@ -17,7 +17,8 @@ import (
 
 // credentials are the secret values of one request.
 type credentials struct {
-	// signing holds the current signing secret, then the previous one. It is empty if an optional one is not set.
+	// signing holds the current signing secret, then the previous one.
+	// It is empty if signing is optional and no secret is set.
 	signing []string
 	// url is empty unless the URL is a secret.
 	url     string
@@ -30,7 +31,7 @@ type credentials struct {
 // readSecret is Secrets.Get or Secrets.Refresh.
 type readSecret func(ctx context.Context, name string) ([]string, error)
 
-// cachedCredentials calls out only for what no cache holds.
+// cachedCredentials returns the credentials, and makes calls only for values that are not cached.
 func (d endpoint) cachedCredentials(ctx context.Context) (credentials, error) {
 	c, err := d.readSecrets(ctx, d.vault.Get)
 	if err == nil && d.grant != nil {
@@ -42,7 +43,7 @@ func (d endpoint) cachedCredentials(ctx context.Context) (credentials, error) {
 	return c, err
 }
 
-// freshCredentials goes past every cache, after the service has refused what they held.
+// freshCredentials bypasses every cache, after the service has refused the cached credentials.
 func (d endpoint) freshCredentials(ctx context.Context, refused credentials) (credentials, error) {
 	c, err := d.readSecrets(ctx, d.vault.Refresh)
 	if err == nil && d.grant != nil {
@@ -98,7 +99,7 @@ func (read readSecret) checked(ctx context.Context, name string, check func(stri
 	return strings.TrimSpace(values[0]), nil
 }
 
-// hidden lists what must not appear in anything that is kept of an answer.
+// hidden lists the secret values that must be redacted from a stored answer.
 func (c credentials) hidden() []string {
 	values := slices.Concat(c.signing, []string{c.url, c.token, c.role.AccessKeyID, c.role.SessionToken})
 	for _, value := range c.headers {
@@ -110,7 +111,7 @@ func (c credentials) hidden() []string {
 		}
 	}
 	if u, err := url.Parse(c.url); err == nil && c.url != "" {
-		query, _ := url.QueryUnescape(u.RawQuery) // one that does not decode is hidden as it stands
+		query, _ := url.QueryUnescape(u.RawQuery) // a query that does not decode is hidden as it stands
 		values = append(values, u.Hostname(), strings.ToLower(u.Hostname()), strings.Trim(u.Path, "/"), query)
 	}
 	return values

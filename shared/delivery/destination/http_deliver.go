@@ -76,7 +76,8 @@ func (d endpoint) send(ctx context.Context, e event.Event, c credentials, hidden
 		return reply{}, d.unanswered(err, hidden())
 	}
 	defer response.Body.Close()
-	// Reading the body lets the connection be used again. The status alone decides, so a failed read only cuts the answer short.
+	// Reading the body lets the connection be used again.
+	// The status alone decides, so a failed read only cuts the answer short.
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxAnswer))
 	answer := reason.Answer{Body: body, ContentType: response.Header.Get("Content-Type"), Cut: err != nil || len(body) == maxAnswer}
 	if response.StatusCode/100 == 2 {

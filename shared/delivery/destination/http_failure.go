@@ -44,7 +44,7 @@ func (d endpoint) failure(response *http.Response, answer reason.Answer, hidden 
 	failure := &record.Failure{Summary: fmt.Sprintf("HTTP %d", status), Detail: answer.Quote(hidden...)}
 	isRedirect := status/100 == 3
 	switch {
-	// Where a secret URL has moved to is as secret, and the body often names it too.
+	// The new location of a secret URL is a secret too, and the body often names it.
 	case isRedirect && d.URLSecret != "":
 		failure.Summary += ", a redirect, which is not followed"
 		failure.Detail = ""

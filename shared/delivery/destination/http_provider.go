@@ -35,7 +35,7 @@ func (d endpoint) fromProvider(target *url.URL, e event.Event, signing []string)
 	stored.URL = target.String()
 	for name := range e.Header {
 		lower := strings.ToLower(name)
-		if !ofTheWayIn(lower) || resigner.UsesHeader(lower) || d.forwards(lower) {
+		if !isTransitHeader(lower) || resigner.UsesHeader(lower) || d.forwards(lower) {
 			stored.Headers[lower] = withoutControls(e.Header.Get(name))
 		}
 	}
@@ -57,12 +57,12 @@ func (d endpoint) forwards(header string) bool {
 	return slices.ContainsFunc(d.ForwardHeaders, func(name string) bool { return strings.EqualFold(name, header) })
 }
 
-// hopHeaders concern one connection.
+// hopHeaders are the hop-by-hop headers, which apply to one connection only.
 var hopHeaders = []string{"connection", "content-length", "expect", "host", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade"}
 
-// ofTheWayIn reports whether a header describes how the request reached Postern, or poses as one of Postern's own.
+// isTransitHeader reports whether a header describes how the request reached Postern, or poses as one of Postern's own.
 // A service that believed X-Forwarded-Host would check a signature against the wrong URL.
-func ofTheWayIn(lower string) bool {
+func isTransitHeader(lower string) bool {
 	ofProxies := []string{"accept-encoding", "cdn-loop", "forwarded", "via", "x-real-ip"}
 	prefixes := []string{"cf-", "cloudfront-", "postern-", "proxy-", "x-amz-", "x-amzn-", "x-forwarded-"}
 	return slices.Contains(hopHeaders, lower) || slices.Contains(ofProxies, lower) ||

@@ -97,7 +97,8 @@ func describe(header http.Header, e event.Event) {
 	}
 }
 
-// fromPostern follows Standard Webhooks. During a rotation it signs with both secrets, so the service can switch at leisure.
+// fromPostern follows Standard Webhooks.
+// During a rotation it signs with both secrets, so the service can switch at leisure.
 func (d endpoint) fromPostern(target *url.URL, e event.Event, signing []string) (message, error) {
 	header := http.Header{}
 	for _, name := range slices.Concat([]string{"Content-Type", "Content-Encoding"}, headersOfSource(d.sources, e), d.ForwardHeaders) {

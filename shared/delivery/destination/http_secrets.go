@@ -18,7 +18,7 @@ import (
 // namedSecret is a secret whose name the settings give.
 type namedSecret struct {
 	secret
-	// key is the path to that name in the settings.
+	// key is the YAML path of the setting that gives the secret's name.
 	key []string
 	// holds is a word for the value, for messages.
 	holds string
@@ -44,13 +44,13 @@ func (s *httpSettings) secrets(name string) []secret {
 	return all
 }
 
-// signatureIsOptional serves a service such as Slack, to which knowing the URL is all the proof.
+// signatureIsOptional is true for a service such as Slack, which trusts anyone who knows its secret URL.
 func (s *httpSettings) signatureIsOptional() bool { return s.URLSecret != "" && s.SignAs != asProvider }
 
 func (s *httpSettings) namedSecrets() []namedSecret {
 	var all []namedSecret
 	if s.URLSecret != "" {
-		// It has no development value, since any address might be another program's.
+		// A secret URL has no development value, since any address might belong to another program.
 		address := secret{name: s.URLSecret, check: s.checkSecretURL}
 		all = append(all, namedSecret{address, []string{"url_secret"}, "url"})
 	}
@@ -83,7 +83,8 @@ func checkHeaderValue(value string) error {
 	return nil
 }
 
-// inProvidersForm completes the secret of `sign_as: provider`. The destination's sources all need one form, so the first decides.
+// inProvidersForm fills in the development value and the check of the secret for `sign_as: provider`.
+// All of the destination's sources need the same form of secret, so the first source decides.
 func inProvidersForm(s secret, cfg *config.Config, destination string) secret {
 	s.development = "postern-local-development-secret"
 	for _, source := range sourcesOf(cfg, destination) {

@@ -16,7 +16,7 @@ import (
 	"postern/shared/provider/field"
 )
 
-// sigV4Headers are those that a signature sets, besides Authorization.
+// sigV4Headers are the headers that SigV4 sets, besides Authorization.
 var sigV4Headers = []string{"x-amz-content-sha256", "x-amz-date", "x-amz-security-token"}
 
 // regionInHost matches hosts such as id.execute-api.eu-west-1.amazonaws.com and id.lambda-url.eu-west-1.on.aws.
@@ -28,7 +28,7 @@ var regionInHost = sync.OnceValue(func() *regexp.Regexp {
 // roleSigner signs requests to one AWS service with the function's role.
 type roleSigner struct {
 	service string
-	// ownRegion serves a URL that names none.
+	// ownRegion is the function's Region, used for a URL that names no Region.
 	ownRegion string
 	role      aws.CredentialsProvider
 	signer    *v4.Signer

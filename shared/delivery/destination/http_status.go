@@ -21,12 +21,13 @@ const (
 	retried verdict = iota
 	// refused means that the service will never take this event.
 	refused
-	// denied is a refusal that may be of the credentials, and so of every event.
+	// denied is a refusal that may be caused by the credentials, and so may hit every event.
 	denied
 )
 
-// passingStatuses are the 4xx that say nothing against the event. A proxy answers 404 or 405 while its service is deployed.
-var passingStatuses = []int{
+// transientStatuses are the 4xx statuses that do not blame the event.
+// A proxy answers 404 or 405 while its service is being deployed.
+var transientStatuses = []int{
 	http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusRequestTimeout,
 	http.StatusConflict, http.StatusTooEarly, http.StatusTooManyRequests,
 }
@@ -51,7 +52,7 @@ func (s *httpSettings) verdictOn(status int) verdict {
 		return retried
 	case isDenial(status):
 		return denied
-	case status/100 == 4 && !slices.Contains(passingStatuses, status):
+	case status/100 == 4 && !slices.Contains(transientStatuses, status):
 		return refused
 	}
 	return retried

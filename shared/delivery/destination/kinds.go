@@ -10,9 +10,9 @@ import (
 
 // kind is the settings of one kind of destination. Each kind has a file of its own.
 type kind interface {
-	// check reports the mistakes in the settings. It is given every destination, to find those that collide.
+	// check reports the mistakes in the settings. It gets all destinations, to find collisions between them.
 	check(check config.Checker, all map[string]entry)
-	// secrets lists those that the named destination reads.
+	// secrets lists the secrets that the named destination reads.
 	secrets(name string) []secret
 	// requirement says what the stack must be given for deliveries to work, or is empty.
 	requirement() string

@@ -42,7 +42,7 @@ func (s *lambdaSettings) build(name string, b builder) (delivery.Send, error) {
 	}, nil
 }
 
-// LambdaInvocations is the most that the configuration's `lambda` destinations run at once.
+// LambdaInvocations is the most invocations that the configuration's `lambda` destinations run at once.
 func LambdaInvocations(cfg *config.Config) (count int) {
 	eachKind(cfg, func(name string, settings kind) {
 		if _, ok := settings.(*lambdaSettings); ok {

@@ -57,7 +57,8 @@ func attributeRune(r rune) rune {
 	return r
 }
 
-// messageGroup is the order key or else the source. A key that the services would refuse is hashed, which keeps keys apart.
+// messageGroup is the order key or else the source.
+// A key that the services would refuse is hashed, which keeps keys apart.
 func messageGroup(e event.Event) string {
 	group := cmp.Or(e.OrderKey, e.Source)
 	refused := strings.ContainsFunc(group, func(r rune) bool { return r < '!' || r > '~' })

@@ -6,20 +6,20 @@ import (
 	"postern/shared/config"
 )
 
-// secret is one that a destination reads.
+// secret describes a secret that a destination reads.
 type secret struct {
 	name string
 	// development is a fixed, public value for the local stack, or empty if none would do.
 	development string
 	// check refuses a value that could never work. Nil accepts any.
 	check func(value string) error
-	// optional means that deliveries work without it.
+	// optional means that deliveries work without the secret.
 	optional bool
-	// asProvider means that its development value and its check are those of the sources' provider.
+	// asProvider means that development and check come from the provider of the destination's sources.
 	asProvider bool
 }
 
-// SecretNames lists every secret that the configuration needs, its sources' too, in order.
+// SecretNames lists, sorted, every secret that the configuration's sources and destinations need.
 func SecretNames(cfg *config.Config) []string {
 	names := cfg.SourceSecrets()
 	for _, s := range secretsOf(cfg) {
@@ -36,7 +36,8 @@ func UsesSecret(cfg *config.Config, name string) bool {
 	return slices.Contains(cfg.SourceSecrets(), name) || slices.ContainsFunc(secretsOf(cfg), func(s secret) bool { return s.name == name })
 }
 
-// DevelopmentSecrets gives a fixed, public value for each secret that the destinations need. That of a URL is empty.
+// DevelopmentSecrets gives a fixed, public value for each secret that the destinations need.
+// The value is empty for a secret URL.
 func DevelopmentSecrets(cfg *config.Config) map[string]string {
 	values := map[string]string{}
 	for _, s := range secretsOf(cfg) {
@@ -84,7 +85,7 @@ func secretsOf(cfg *config.Config) []secret {
 	return all
 }
 
-// eachKind visits, in order, the destinations whose kind can be read. Parse and Build report the others.
+// eachKind visits, in order, the destinations whose kind can be read. Parse and Build report the unreadable ones.
 func eachKind(cfg *config.Config, visit func(name string, settings kind)) {
 	entries, _ := config.DecodeDestinations[entry](cfg)
 	for _, name := range cfg.DestinationNames() {

@@ -54,7 +54,7 @@ func (q queue) deliver(ctx context.Context, e event.Event) error {
 		return err
 	}
 	err = q.send(ctx, text, l)
-	// A queue may have a lower limit of its own, as older ones do. SQS has no error code for that alone.
+	// A queue may have a lower size limit, as older queues do. SQS has no error code that means only "too large".
 	maybeTooLarge := errorCode(err) == "InvalidParameterValue" && len(text)+l.size() > leastQueueMessage
 	if !maybeTooLarge {
 		return err

@@ -29,7 +29,7 @@ const (
 type Target struct {
 	Destination string
 	Service     string
-	// Name is the resource's own, such as a queue's.
+	// Name is the resource's name without the rest of its ARN, such as a queue's name.
 	Name string
 	// ARN, Region and Account are empty for a bus that is given by name.
 	ARN, Region, Account string
@@ -99,7 +99,8 @@ func (s ByARN) checkARN(check config.Checker, service, pattern, exampleResource 
 	}
 }
 
-// checkOwnsFIFO refuses a FIFO target that two destinations share. It would drop one's message as a repeat of the other's.
+// checkOwnsFIFO refuses a FIFO target that two destinations share.
+// The target would drop the second destination's message as a duplicate of the first's.
 func (s ByARN) checkOwnsFIFO(check config.Checker, all map[string]entry) {
 	if !s.target().IsFIFO() {
 		return
@@ -116,7 +117,7 @@ func (s ByARN) checkOwnsFIFO(check config.Checker, all map[string]entry) {
 	}
 }
 
-// explain words a failed call so that equal causes read alike, and adds the next step to a denial.
+// explain rewrites the error of a failed call so that equal causes read alike, and adds the next step to a denial.
 func (s ByARN) explain(err error) error {
 	if isDenied(err) {
 		err = fmt.Errorf("access denied; add %s to the stack parameter DestinationArns, and check its own policy and key: %w", s.ARN, err)
@@ -124,7 +125,7 @@ func (s ByARN) explain(err error) error {
 	return reason.Stable(err)
 }
 
-// isDenied covers the services' several spellings, those for a KMS key too.
+// isDenied reports whether AWS denied a call. The code varies by service, and for a denied KMS key.
 func isDenied(err error) bool {
 	code := errorCode(err)
 	return strings.Contains(code, "AccessDenied") || code == "AuthorizationError"

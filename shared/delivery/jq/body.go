@@ -41,7 +41,7 @@ const (
 	asForm
 )
 
-// syntaxOf takes valid JSON for JSON under any Content-Type. An empty body is text.
+// syntaxOf says how to read a body. Valid JSON is JSON whatever the Content-Type, and an empty body is text.
 func syntaxOf(body field.Reader) (syntax, error) {
 	if err := body.ContentErr(); err != nil {
 		return asText, &BodyError{Problem: err.Error()}
@@ -106,7 +106,8 @@ func fitsDecoded(document []byte) bool {
 	return len(document) <= maxDecoded/bytesPerObject || decodedSize(document) <= maxDecoded
 }
 
-// boundedFromJSON holds fromjson to the limit of a body. The meter cannot, since it measures only between steps.
+// boundedFromJSON redefines fromjson to obey maxDecoded, as a body does.
+// The meter cannot enforce that limit, since it measures only between steps.
 const boundedFromJSON = `def _fromjson: fromjson; def fromjson: _if_it_fits | _fromjson; .`
 
 // ifItFits is the function _if_it_fits, which passes its input on.

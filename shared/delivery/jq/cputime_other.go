@@ -7,5 +7,5 @@ import "time"
 var processStart = time.Now()
 
 // threadTime is the time that has passed, on a system with no CPU clock for a thread.
-// Only the command line runs there, and not on a share of a core.
+// Only the command line runs on such systems. Unlike a Lambda function it has whole cores, so the two times agree.
 func threadTime() time.Duration { return time.Since(processStart) }

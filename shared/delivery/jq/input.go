@@ -33,7 +33,7 @@ func (in Input) About(document []byte) Input {
 	return in
 }
 
-// Unwrapped returns the input with the JSON that eventJSON finds in the request, if it finds any, in place of the body.
+// Unwrapped returns the input with its body replaced by the JSON that eventJSON finds in the request, if any.
 func (in Input) Unwrapped(eventJSON func(field.Request) ([]byte, bool)) Input {
 	in.eventJSON = eventJSON
 	return in
@@ -49,7 +49,7 @@ func (in Input) Check(ctx context.Context) error {
 	return err
 }
 
-// decoded is an input as gojq takes it. Programs do not change it, so several can share one.
+// decoded is an input as gojq takes it. Programs only read it, so several programs can share it.
 type decoded struct {
 	subject value
 	// variables holds a value for each of variableNames.

@@ -27,7 +27,8 @@ type meter struct {
 	steps      int
 	measuredAt time.Time
 	cpuAtStart time.Duration
-	// heap is the smallest size of the heap since the meter last collected, and leastLive the least that any collection left.
+	// heap is the smallest heap size seen since the meter's last garbage collection. leastLive is the smallest heap
+	// size just after any of the meter's collections.
 	heap, leastLive int64
 }
 

@@ -1,7 +1,7 @@
 // Package jq runs a team's jq expressions on an event, within limits and with no access to the environment or to files.
 //
 // A process decodes one event at a time, so jq's memory does not grow with the number of events in flight.
-// A run is charged its own CPU time. Waiting for its turn, or for its share of a core, costs it nothing.
+// A run is charged its own CPU time. Waiting for its turn, or for its share of a core, is not counted.
 package jq
 
 import (
@@ -40,7 +40,7 @@ var (
 // Program is a compiled expression. It is safe for concurrent use.
 type Program struct {
 	code *gojq.Code
-	// queue is held by the one event of this program that has the turn or waits for it.
+	// queue lets only one of this program's events at a time hold or wait for the turn.
 	queue fairMutex
 }
 
@@ -142,7 +142,8 @@ func (p *Program) Transform(ctx context.Context, in Input) (Output, error) {
 // run gives the first results that are wanted, up to the limit.
 func (p *Program) run(ctx context.Context, event decoded, limit int, wanted func(value) bool) ([]value, error) {
 	results, err := p.runOnce(ctx, event, limit, wanted)
-	// Go measures only the whole heap, so other goroutines may have grown it. An expression that did so does it again.
+	// Go measures only the whole heap, which other goroutines may have grown.
+	// So run once more: an expression that is really at fault fails again.
 	if errors.Is(err, ErrMemory) {
 		runtime.GC()
 		return p.runOnce(ctx, event, limit, wanted)
@@ -173,7 +174,7 @@ func (p *Program) runOnce(ctx context.Context, event decoded, limit int, wanted 
 }
 
 func encode(result value) (Output, error) {
-	// A value can hold another many times over, so a small one in memory can be huge as text.
+	// A value can refer to another many times over, so a value that is small in memory can be huge as text.
 	if leastSize(result, maxResult) > maxResult {
 		return Output{}, ErrTooLarge
 	}

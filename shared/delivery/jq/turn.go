@@ -18,7 +18,8 @@ func (l fairMutex) lock(ctx context.Context) error {
 
 func (l fairMutex) unlock() { <-l }
 
-// turn is held while an event is decoded. There is one for the process, since memory is the process's.
+// turn is held while an event is decoded.
+// The whole process shares this lock, since the lock bounds the process's memory.
 var turn = newFairMutex()
 
 // inTurn decodes the input and calls use, while no other event is decoded.

@@ -8,7 +8,7 @@ import (
 	"syscall"
 )
 
-// Anonymous says why a request had no answer in fixed words, which name no host and quote nothing that the peer sent.
+// Anonymous says why a request got no answer. It uses fixed texts, which name no host and quote nothing from the peer.
 func Anonymous(err error) error {
 	if _, ok := errors.AsType[*net.DNSError](err); ok {
 		return errors.New("the host's name could not be resolved")

@@ -21,7 +21,8 @@ type Answer struct {
 
 // Quote gives the answer as text that a record may keep: in UTF-8, and without the hidden values.
 func (a Answer) Quote(hidden ...string) string {
-	// A service may echo a secret's bytes as it got them, whatever charset it declares. Decoding would disguise those.
+	// A service may echo a secret's bytes as it got them, whatever charset it declares.
+	// Decoding would disguise those bytes, so redact before decoding as well as after.
 	text := a.decode(secrets.Redact(string(a.Body), hidden...))
 	if !a.Cut {
 		return strings.TrimSpace(secrets.Redact(text, hidden...))

@@ -1,4 +1,4 @@
-// Package reason words errors so that equal causes read alike, since dead events are grouped by their reason.
+// Package reason rewrites errors so that equal causes read alike, since dead events are grouped by their reason.
 package reason
 
 import (
@@ -10,8 +10,8 @@ import (
 	"postern/shared/store/record"
 )
 
-// particulars matches what differs between two failures of one cause. Several of them reach
-// Postern only as text, inside another error. It is compiled on first use, to spare a cold start.
+// particulars matches the details that differ between two failures of one cause. Some details reach Postern
+// only as text, inside another error. The pattern is compiled on first use, to spare a cold start.
 var particulars = sync.OnceValue(func() *regexp.Regexp {
 	const address = `(?:\d+\.\d+\.\d+\.\d+|\[[^\] ]+\]):\d+`
 	return regexp.MustCompile(strings.Join([]string{
@@ -23,7 +23,8 @@ var particulars = sync.OnceValue(func() *regexp.Regexp {
 })
 
 // Stable takes addresses, ports and request ids out of an error's text. The result wraps err, and a
-// record.Failure whose Detail is the whole text. An error that has none, or has a Failure already, comes back as it is.
+// record.Failure whose Detail is the whole text.
+// An error with no such details, or that already wraps a Failure, is returned as it is.
 func Stable(err error) error {
 	if err == nil {
 		return nil

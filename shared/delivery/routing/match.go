@@ -13,11 +13,11 @@ import (
 // Match is a destination that an event goes to.
 type Match struct {
 	Destination string
-	// Failure is set where a route could not judge the event, so the delivery must fail too. It is never a silent no.
+	// Failure is set if a route could not judge the event. The delivery then fails, and is not silently left out.
 	Failure *record.Failure
 }
 
-// Destinations names those of the matches.
+// Destinations returns the destination of each match.
 func Destinations(matches []Match) []string {
 	names := make([]string, len(matches))
 	for i, match := range matches {
@@ -26,7 +26,8 @@ func Destinations(matches []Match) []string {
 	return names
 }
 
-// NeedsRequest reports whether Route reads the event's request: for a filter, for an order, or to learn why it has no type.
+// NeedsRequest reports whether Route reads the event's request: for a filter, for an order,
+// or to learn why it has no type.
 func (r *Router) NeedsRequest(stored *record.Record) bool {
 	source := r.config.Sources[stored.Source]
 	hasFilter := func(route config.Route) bool { return route.When != "" }
@@ -71,7 +72,8 @@ func (r *Router) Route(ctx context.Context, stored *record.Record, load func() (
 		}
 	}
 
-	// A body that cannot be read hides its type and its order key. The event must not pass for one that has none.
+	// A body that cannot be read hides its type and its order key.
+	// The event must fail, not be treated as having no type or no key.
 	unplaced := r.unplaced(stored, payload)
 	missed := missedForNoType(source, stored)
 	if len(unplaced) > 0 || len(missed) > 0 {
@@ -82,19 +84,20 @@ func (r *Router) Route(ctx context.Context, stored *record.Record, load func() (
 			}
 		}
 	}
-	// A failure that came of the context's end says nothing about the event.
+	// A failure caused by the context's end says nothing about the event.
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
 	return matches, nil
 }
 
-// InputOf is the event as filters read it. Where the provider sends its JSON in a field of a form, that JSON is the body.
+// InputOf is the event as filters read it.
+// Where the provider sends its JSON in a field of a form, that JSON is the body.
 func (r *Router) InputOf(stored *record.Record, payload record.Payload) jq.Input {
 	return jq.NewInput(r.EventOf(stored, payload)).Unwrapped(r.config.Sources[stored.Source].Provider.EventJSON)
 }
 
-// filter gives a verdict for each route. One with no `when` holds.
+// filter gives a verdict for each route. A route with no `when` holds.
 func (r *Router) filter(ctx context.Context, routes []config.Route, input jq.Input) []jq.Verdict {
 	var programs []*jq.Program
 	for _, route := range routes {
@@ -129,7 +132,7 @@ func (r *Router) unplaced(stored *record.Record, payload record.Payload) []strin
 // matchList holds each destination once, in the order of the routes.
 type matchList []Match
 
-// add lists the route's destinations. A route that matches wins over one that failed.
+// add lists the route's destinations. A route that matches wins over a route that failed.
 func (l *matchList) add(route config.Route, failure *record.Failure) {
 	for _, name := range route.To {
 		i := slices.IndexFunc(*l, func(m Match) bool { return m.Destination == name })
@@ -142,7 +145,7 @@ func (l *matchList) add(route config.Route, failure *record.Failure) {
 	}
 }
 
-// fail gives the failure to those of the destinations that are listed and have none yet.
+// fail sets the failure on each of the destinations that is in the list and has no failure yet.
 func (l *matchList) fail(destinations []string, failure *record.Failure) {
 	for i, match := range *l {
 		if match.Failure == nil && slices.Contains(destinations, match.Destination) {

@@ -65,7 +65,8 @@ func (r *Router) EventOf(stored *record.Record, payload record.Payload) event.Ev
 		e.Header.Set("Content-Type", contentType)
 	}
 	if r.config.Sources[e.Source].IsUnsigned() {
-		// Anyone could have chosen the headers, path and query. Two headers stay until Shape, since they say how to read the body.
+		// Anyone could have chosen the headers, path and query.
+		// Two headers stay until Shape, since they say how to read the body.
 		maps.DeleteFunc(e.Header, func(name string, _ []string) bool { return name != "Content-Type" && name != "Content-Encoding" })
 		e.Path = ""
 		e.Query = ""
@@ -84,7 +85,7 @@ func (r *Router) Placements(stored *record.Record, payload record.Payload) []con
 	return source.Placements(stored.Type, payload)
 }
 
-// failureOf says why a step failed. What may quote the body, as jq's own message may, stays out of the summary.
+// failureOf says why a step failed. Text that may quote the body, such as jq's own message, stays out of the summary.
 func failureOf(step string, err error) *record.Failure {
 	if unreadable, ok := errors.AsType[*jq.BodyError](err); ok {
 		return &record.Failure{Summary: step + " failed: " + unreadable.Problem, Detail: unreadable.Detail}

@@ -13,13 +13,13 @@ function loading() {
   setTimeout(() => document.body.matches(".loading") && say("Still waiting for the stack."), 4000);
 }
 
-// After Back, a browser would put the last choices into a form whose rows are those of the earlier ones.
+// After Back, a browser would fill the form with the latest choices, though the rows are for the earlier choices.
 for (const form of document.forms) {
   if (form.method === "get") form.setAttribute("autocomplete", "off");
 }
 
 addEventListener("pageshow", (event) => {
-  // A page that the browser kept whole has old numbers and notices.
+  // A page from the back-forward cache has old numbers and notices.
   if (event.persisted) location.reload();
   document.body.classList.remove("loading");
   say("");
@@ -58,7 +58,7 @@ let pressed = false;
 for (const type of ["pointerdown", "pointermove", "pointerup", "pointercancel"]) {
   addEventListener(type, (event) => (pressed = event.buttons !== 0), true);
 }
-// A menu or another window takes the release.
+// A menu or another window swallows the pointerup event.
 for (const type of ["blur", "contextmenu"]) addEventListener(type, () => (pressed = false));
 
 const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
@@ -67,7 +67,7 @@ async function until(condition) {
   while (!condition()) await sleep(100);
 }
 
-// identity is what a control does. One that does something else is another control.
+// identity describes what a control does. Two nodes with the same identity count as the same control.
 function identity(node) {
   const attributes = ["href", "action", "data-copy"].map((name) => node.getAttribute?.(name));
   return [node.nodeName, ...attributes, node.nodeName === "BUTTON" && [node.form?.getAttribute("action"), node.value]].join();
@@ -123,7 +123,7 @@ async function read(address) {
 let readAt = new Date();
 let warning = "";
 
-// warn says why the page is not up to date, or with no reason that it is again.
+// warn says why the page is out of date. An empty reason clears the warning.
 function warn(reason) {
   warning = reason && `This page is out of date: it shows ${readAt.toLocaleTimeString()}. ${reason}`;
   document.body.classList.toggle("outdated", Boolean(reason));
@@ -154,14 +154,14 @@ async function refresh(live, every) {
     warn(problem);
     return every;
   }
-  // What was read before a pause is old by its end.
+  // The page was fetched before the pause, so fetch it again.
   if (await undisturbed(live)) return 1;
   const states = () => [...live.querySelectorAll(".state")].map((e) => e.textContent).join();
   const before = states();
   const next = Number(page.body.dataset.refresh);
   update(live, page.querySelector("[data-live]"));
   update(redrives, page.getElementById("redrives"));
-  // A notice tells of the state that its change left.
+  // A notice describes the state just after a change, so it goes once the state moves on.
   if (states() !== before || !next) document.getElementById("notice")?.remove();
   readAt = new Date();
   warn("");
@@ -179,7 +179,7 @@ async function keepLive(live, every) {
   }
 }
 
-// watchRedrives has a page that is not live stop saying that a redrive is under way, and tell of its failure.
+// watchRedrives keeps the redrive banners up to date, even on a page that is not live.
 async function watchRedrives() {
   while (redrives.querySelector("[data-running]")) {
     await sleep(1000);
