@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/stripe/stripe-go/v85/webhook"
 
 	"postern/infra/test/expect"
 	"postern/shared/provider"
@@ -142,10 +141,10 @@ func TestPresetsAgainstOutsideSignatures(t *testing.T) {
 }
 
 func TestStripeLibraryAsSigner(t *testing.T) {
-	const secret = "whsec_dummy"
-	signed := webhook.GenerateTestSignedPayload(&webhook.UnsignedPayload{Payload: []byte(payment), Secret: secret, Timestamp: sentAt})
+	// GenerateTestSignedPayload of stripe-go 85.0.0 made this header.
+	const signature = "t=1700000000,v1=064e405aa7a10f43ff00b0aa0af66b2a11a4840ad5295ffc244903b12ec680af"
 	c := presetCase{
-		Secret: secret, Method: "POST", Body: payment, Headers: headers{"stripe-signature": signed.Header},
+		Secret: "whsec_dummy", Method: "POST", Body: payment, Headers: headers{"stripe-signature": signature},
 		Signed: "evt_1", Timed: true, Events: []namedEvent{{"evt_1", "payment.succeeded"}},
 	}
 	p := mustDefine(t, "stripe", "{}")

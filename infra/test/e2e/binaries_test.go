@@ -28,6 +28,7 @@ import (
 )
 
 func TestBuiltFunctions(t *testing.T) {
+	t.Parallel()
 	emulator := os.Getenv("POSTERN_TEST_RIE")
 	if emulator == "" {
 		t.Skip("set POSTERN_TEST_RIE to the path of aws-lambda-rie to run the built binaries")

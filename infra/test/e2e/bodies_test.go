@@ -37,6 +37,7 @@ func inUTF16(t *testing.T, text string, mark unicode.BOMPolicy) string {
 }
 
 func TestABodyIsReadAsDeclaredAndDeliveredAsItCame(t *testing.T) {
+	t.Parallel()
 	const document = `{"id":"a","type":"paid","name":"Zoë"}`
 	for name, c := range map[string]struct{ contentType, encoding, body, name string }{
 		"deflate":              {jsonType, "deflate", deflated(t, document), "Zoë"},
@@ -63,6 +64,7 @@ destinations: {shop: {http: {url: "$SHOP/shop"}}, chat: {http: {url: "$SHOP/chat
 }
 
 func TestAnotherCharsetCannotHaveACapturedRequestDeliveredAgain(t *testing.T) {
+	t.Parallel()
 	for _, body := range []string{payment("a", 1), "{\"id\":\"Zo\xeb\"}"} {
 		s := startPreset(t, "hmac-sha256, on_conflict: acknowledge")
 		captured := s.SignRequest("pay", unsigned(body, "content-type", jsonType+"; charset=latin1"))
@@ -75,6 +77,7 @@ func TestAnotherCharsetCannotHaveACapturedRequestDeliveredAgain(t *testing.T) {
 }
 
 func TestACharsetCannotTurnAnotherNameIntoASignedFields(t *testing.T) {
+	t.Parallel()
 	s := startPreset(t, "gitea")
 	request := s.SignRequest("pay", unsigned("payload=%7B%7D", "content-type", field.FormType+"; charset=iso-2022-jp"))
 	request.Body = append([]byte("payload%1B%28B=forged&"), request.Body...)
@@ -82,6 +85,7 @@ func TestACharsetCannotTurnAnotherNameIntoASignedFields(t *testing.T) {
 }
 
 func TestAnOutsizedContentTypeIsNotParsed(t *testing.T) {
+	t.Parallel()
 	s := startPreset(t, "hmac-sha256")
 	for _, padding := range []string{strings.Repeat("a,", 9), "a/b; c=" + strings.Repeat("d", 512) + ","} {
 		request := field.Request{Headers: map[string]string{"content-type": padding + jsonType}}
@@ -91,6 +95,7 @@ func TestAnOutsizedContentTypeIsNotParsed(t *testing.T) {
 }
 
 func TestEachLineOfNDJSONIsAnEventUnderBatch(t *testing.T) {
+	t.Parallel()
 	lines := []string{payment("a", 1), payment("b", 2), `{"id":"c",`}
 	for _, settings := range []string{"batch: body", "batch: body, id: item.id, type: item.type", "batch: body.events"} {
 		s := startPreset(t, "hmac-sha256, "+settings)
@@ -108,6 +113,7 @@ func TestEachLineOfNDJSONIsAnEventUnderBatch(t *testing.T) {
 }
 
 func TestAFilterReadsGitHubsFormAsItsJSONAndATransformAsAForm(t *testing.T) {
+	t.Parallel()
 	s := start(t, `
 sources: {pay: {provider: github, routes: [{when: '.ref == "main"', to: chat}]}}
 destinations: {chat: {http: {url: "$SHOP"}, transform: '.payload | fromjson | .ref'}}`)
@@ -118,6 +124,7 @@ destinations: {chat: {http: {url: "$SHOP"}, transform: '.payload | fromjson | .r
 }
 
 func TestABodyThatOnlyClaimsToBeJSONFailsItsRoute(t *testing.T) {
+	t.Parallel()
 	for route, want := range map[string]string{
 		`when: '. == {}'`:       "shop: `when` of route 1 failed: the body is not valid JSON",
 		"types: paid":           "shop: `types` of route 1 failed: the body is not valid JSON",
@@ -130,6 +137,7 @@ func TestABodyThatOnlyClaimsToBeJSONFailsItsRoute(t *testing.T) {
 }
 
 func TestAnEventWhoseBodyIsGoneDies(t *testing.T) {
+	t.Parallel()
 	for _, route := range []string{"to: shop", "when: .id, to: shop", "order: {key: body.id}, to: shop"} {
 		s := start(t, `{sources: {pay: {provider: hmac-sha256, routes: [{`+route+`}]}}, destinations: {shop: {http: {url: "$SHOP"}}}}`)
 		body := largePayment("a", 200<<10)
@@ -144,6 +152,7 @@ func TestAnEventWhoseBodyIsGoneDies(t *testing.T) {
 }
 
 func TestEveryDestinationLearnsShopifysShop(t *testing.T) {
+	t.Parallel()
 	queue := rand.Text()
 	s := start(t, `
 sources: {pay: {provider: shopify, routes: [{to: [shop, chat, queue]}]}}

@@ -112,6 +112,7 @@ func postSNS(s *localtest.Stack, message map[string]string, status int) {
 }
 
 func TestSNSTakesOnlyItsOwnTopicAndHost(t *testing.T) {
+	t.Parallel()
 	key := newRSAKey(t)
 	amazon, stranger := newKeyServer(t), newKeyServer(t)
 	amazon.serve(certify(t, "sns", key, nil).pem())
@@ -159,6 +160,7 @@ func TestSNSTakesOnlyItsOwnTopicAndHost(t *testing.T) {
 }
 
 func TestSNSConfirmsOnlyItsOwnSubscription(t *testing.T) {
+	t.Parallel()
 	key := newRSAKey(t)
 	certificate := certify(t, "sns", key, nil).pem()
 	visits := make(chan string, 10)
@@ -184,6 +186,7 @@ func TestSNSConfirmsOnlyItsOwnSubscription(t *testing.T) {
 }
 
 func TestJunkNeitherKeepsACertificateOutNorLooksLikeAnOutage(t *testing.T) {
+	t.Parallel()
 	key := newRSAKey(t)
 	certificate := certify(t, "sns", key, nil).pem()
 	amazon := newKeyServer(t)
@@ -221,6 +224,7 @@ func TestJunkNeitherKeepsACertificateOutNorLooksLikeAnOutage(t *testing.T) {
 }
 
 func TestPayPalsCertificateMustChainAndItsEventIsConfirmed(t *testing.T) {
+	t.Parallel()
 	const name = "messageverificationcerts.paypal.com"
 	key := newRSAKey(t)
 	root := certify(t, "root", newIssuer(t, "").key, nil)
@@ -274,6 +278,7 @@ func TestPayPalsCertificateMustChainAndItsEventIsConfirmed(t *testing.T) {
 }
 
 func TestApplesTokenMustChainToTheRoot(t *testing.T) {
+	t.Parallel()
 	marked := func(arcs ...int) func(*x509.Certificate) {
 		id := append(asn1.ObjectIdentifier{1, 2, 840, 113635, 100, 6}, arcs...)
 		return func(c *x509.Certificate) { c.ExtraExtensions = []pkix.Extension{{Id: id, Value: asn1.NullBytes}} }

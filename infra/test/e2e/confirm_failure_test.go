@@ -12,6 +12,7 @@ import (
 )
 
 func TestConfirmRetriesWhatMayPass(t *testing.T) {
+	t.Parallel()
 	hangUp := func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }
 	for _, serve := range []http.HandlerFunc{
 		answering(302, "", "Location", "/elsewhere"), answering(401, ""), answering(403, ""), answering(404, ""), answering(405, ""),
@@ -29,6 +30,7 @@ func TestConfirmRetriesWhatMayPass(t *testing.T) {
 }
 
 func TestConfirmGivesUpAfterAnHourOfNothingBut404(t *testing.T) {
+	t.Parallel()
 	s, api := startAPI(t, confirmAmount, answering(404, ""))
 	s.Send("pay", payment("a", 5), ok)
 	s.Drain()
@@ -43,6 +45,7 @@ func TestConfirmGivesUpAfterAnHourOfNothingBut404(t *testing.T) {
 }
 
 func TestConfirmSaysWhyItFailed(t *testing.T) {
+	t.Parallel()
 	s, api := startAPI(t, confirmAmount, nil)
 	for i, c := range []struct {
 		serve         http.HandlerFunc
@@ -69,6 +72,7 @@ func TestConfirmSaysWhyItFailed(t *testing.T) {
 }
 
 func TestPollKeepsItsPlaceWhileAResendCannotBeAsked(t *testing.T) {
+	t.Parallel()
 	for _, status := range []int{http.StatusFound, http.StatusNotFound, http.StatusMethodNotAllowed} {
 		s, api := startAPI(t, pollGitHub, nil)
 		listed := fmt.Sprintf(`[{"id":1,"guid":"lost","status":"timed out","event":"push","delivered_at":%q}]`, s.Now().UTC().Format(time.RFC3339))

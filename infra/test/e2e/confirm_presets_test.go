@@ -14,6 +14,7 @@ import (
 )
 
 func TestConfirmWithStripe(t *testing.T) {
+	t.Parallel()
 	s, api := startAPI(t, "provider: stripe, confirm: true", nil)
 	const intent = `{"id":"pi_1","object":"payment_intent","amount":5,"currency":"eur","status":"succeeded"}`
 	for i, c := range []struct {
@@ -36,6 +37,7 @@ func TestConfirmWithStripe(t *testing.T) {
 }
 
 func TestStripeObjectsAreReadWhereTheyLive(t *testing.T) {
+	t.Parallel()
 	s, api := startAPI(t, "provider: stripe, confirm: true", nil)
 	for path, object := range map[string]string{
 		"/v1/charges/ch_1":           `{"id":"ch_1","object":"charge","amount":5,"currency":"eur","captured":true}`,
@@ -56,6 +58,7 @@ func TestStripeObjectsAreReadWhereTheyLive(t *testing.T) {
 }
 
 func TestConfirmAsksStripeInTheEventsVersionAndContext(t *testing.T) {
+	t.Parallel()
 	const intent = `{"id":"pi_1","object":"payment_intent"}`
 	headers := make(chan http.Header, 1)
 	s, _ := startAPI(t, "provider: stripe, confirm: true", func(w http.ResponseWriter, r *http.Request) {
@@ -87,6 +90,7 @@ func keyedHash(key, text string) []byte {
 }
 
 func TestConfirmWithIyzico(t *testing.T) {
+	t.Parallel()
 	s, api := startAPI(t, "provider: iyzico, confirm: true", func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		nonce := r.Header.Get("X-Iyzi-Rnd")
@@ -107,6 +111,7 @@ func TestConfirmWithIyzico(t *testing.T) {
 }
 
 func TestConfirmWithPayTR(t *testing.T) {
+	t.Parallel()
 	s, api := startAPI(t, "provider: paytr, confirm: true", func(w http.ResponseWriter, r *http.Request) {
 		order := r.PostFormValue("merchant_oid")
 		if r.PostFormValue("merchant_id") != "1" || r.PostFormValue("paytr_token") != base64.StdEncoding.EncodeToString(keyedHash("k", "1"+order+"s")) {
@@ -124,6 +129,7 @@ func TestConfirmWithPayTR(t *testing.T) {
 }
 
 func TestUnsignedSourceDeliversOnlyTheFetchedObject(t *testing.T) {
+	t.Parallel()
 	s, api := startAPI(t, "provider: mollie-classic, confirm: true", nil)
 	objects := []string{`{"id":"tr_1","status":"paid"}`, `{"id":"tr_1","status":"refunded"}`, `{"id":"ord_1"}`}
 	for i, id := range []string{"tr_1", "tr_1", "ord_1"} {

@@ -10,6 +10,7 @@ import (
 )
 
 func TestConfirmAuthenticates(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct{ auth, secret, header, want string }{
 		{"", "sk_1\n", "Authorization", "Bearer sk_1"},
 		{", api_auth: basic", "ann:p:w", "Authorization", "Basic YW5uOnA6dw=="},
@@ -28,6 +29,7 @@ func TestConfirmAuthenticates(t *testing.T) {
 }
 
 func TestRotatedAPIKeyKillsNoPayment(t *testing.T) {
+	t.Parallel()
 	s, api := startAPI(t, confirmAmount, answering(ok, `{"amount":1}`))
 	s.Send("pay", payment("a", 1), ok)
 	s.Drain()
@@ -40,6 +42,7 @@ func TestRotatedAPIKeyKillsNoPayment(t *testing.T) {
 }
 
 func TestValueCannotChangeTheAddress(t *testing.T) {
+	t.Parallel()
 	s, api := startAPI(t, `provider: hmac-sha256, confirm: {url: "/p/{body.ref}?q={body.ref}", match: {body.n: n}}`, answering(ok, `{"n":1}`))
 	for i, c := range [][2]string{
 		{"a?b=1&c#d", "GET /p/a%3Fb%3D1%26c%23d?q=a%3Fb%3D1%26c%23d"}, {"%2e%2e", "GET /p/%252e%252e?q=%252e%252e"},

@@ -14,6 +14,7 @@ import (
 const confirmAmount = `provider: hmac-sha256, confirm: {url: "/payments/{body.id}", types: "payment.*", match: {body.amount: amount}}`
 
 func TestConfirmComparesExactly(t *testing.T) {
+	t.Parallel()
 	s, api := startAPI(t, confirmAmount, nil)
 	for i, c := range []struct{ said, found, reason string }{
 		{`10.50`, `10.5`, ""}, {`"10.50"`, `1.05e1`, ""}, {`0`, `0.00`, ""},
@@ -43,6 +44,7 @@ func TestConfirmComparesExactly(t *testing.T) {
 }
 
 func TestDestinationsGetTheFetchedObject(t *testing.T) {
+	t.Parallel()
 	got := make(chan string, 1)
 	s, _ := startAPI(t, confirmAmount+", routes: [{to: [shop, fresh, books]}]", answering(ok, `{"amount":5.0}`),
 		books(func(_ context.Context, e event.Event) error { got <- string(e.Body) + string(e.Confirmed); return nil }))
@@ -58,6 +60,7 @@ func TestDestinationsGetTheFetchedObject(t *testing.T) {
 }
 
 func TestObjectMayMoveOnBetweenAttempts(t *testing.T) {
+	t.Parallel()
 	s, api := startAPI(t, confirmAmount, answering(ok, `{"amount":5}`))
 	s.Shop.Answer(503)
 	s.Send("pay", payment("a", 5), ok)

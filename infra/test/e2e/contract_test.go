@@ -52,6 +52,7 @@ func fails(t *testing.T, what string, got, want error) {
 var epoch = time.Date(2100, 1, 1, 0, 0, 0, 0, time.UTC)
 
 func TestContractOfConditionalWrites(t *testing.T) {
+	t.Parallel()
 	contract(t, func(t *testing.T, ctx context.Context, s services) {
 		version := func(v string) store.Item {
 			return store.Item{
@@ -78,6 +79,7 @@ func TestContractOfConditionalWrites(t *testing.T) {
 }
 
 func TestContractOfBatchReads(t *testing.T) {
+	t.Parallel()
 	contract(t, func(t *testing.T, ctx context.Context, s services) {
 		records := store.New(s.table, s.bucket, func() time.Time { return epoch })
 		var keys, want []string
@@ -114,6 +116,7 @@ func keysOf(t *testing.T, table store.Table, q store.Query) (keys string) {
 }
 
 func TestContractOfTheIndex(t *testing.T) {
+	t.Parallel()
 	contract(t, func(t *testing.T, ctx context.Context, s services) {
 		for i, key := range []string{"e", "a", "d", "b", "c"} {
 			expect.NoError(t, s.table.Create(ctx, store.Item{
@@ -133,6 +136,7 @@ func TestContractOfTheIndex(t *testing.T) {
 }
 
 func TestContractOfTheBucket(t *testing.T) {
+	t.Parallel()
 	contract(t, func(t *testing.T, ctx context.Context, s services) {
 		expect.NoError(t, s.bucket.Put(ctx, "bodies/a", []byte{0, 255}))
 		content, err := s.bucket.Get(ctx, "bodies/a")
@@ -149,6 +153,7 @@ func TestContractOfTheBucket(t *testing.T) {
 }
 
 func TestContractOfTheQueue(t *testing.T) {
+	t.Parallel()
 	contract(t, func(t *testing.T, ctx context.Context, s services) {
 		receive := func(q queue, want int) []events.SQSMessage {
 			t.Helper()

@@ -20,8 +20,9 @@ var (
 	bodiesProvider = flag.String("provider", "hmac-sha256", "the `preset` that signs and verifies -bodies")
 )
 
-// The built-in sample resembles the compression dictionary, so other bodies may cost more. They have no ceiling.
+// The built-in sample resembles the compression dictionary, so other bodies may cost more. This test only prints their bill.
 func TestCostOfBodiesFromFiles(t *testing.T) {
+	t.Parallel()
 	if *bodiesDir == "" {
 		t.Skip("give -bodies and -provider to measure your own events")
 	}

@@ -10,8 +10,8 @@ import (
 
 // Each event is held by itself, as on a quiet stack. The backlog then goes out together.
 func TestCostOfAMillionHeldEvents(t *testing.T) {
+	t.Parallel()
 	const events = 100
-	const ceiling = 18.0
 	s := start(t, sampleConfig)
 	expect.NoError(t, s.Operator.Pause(t.Context(), "bus", ""))
 	for _, request := range billingRequests(events) {
@@ -24,7 +24,5 @@ func TestCostOfAMillionHeldEvents(t *testing.T) {
 	// Past the ramp, which would only make the test wait.
 	s.Later(10 * time.Minute)
 	same(t, "events done", strings.Count(s.Log(), `"state":"done"`), events)
-	if _, total := logBill(t, charges(t, s, events, 1)); total > ceiling {
-		t.Errorf("a million held events cost $%.2f; the ceiling is $%.0f", total, ceiling)
-	}
+	wantCost(t, charges(t, s, events, 1), 17.27)
 }

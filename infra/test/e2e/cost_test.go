@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -16,7 +17,6 @@ import (
 )
 
 const (
-	costCeiling = 10.0
 	// Durations are assumptions: no emulator shows AWS's latency.
 	receiveTakes    = 20 * time.Millisecond
 	processTakes    = 50 * time.Millisecond
@@ -46,7 +46,7 @@ func meterCalls(t *testing.T, calls []localtest.Call) usage {
 		case "sqs:SendMessage", "sqs:ChangeMessageVisibility":
 			u.queueCalls++
 		case "secretsmanager:GetSecretValue", "events:DescribeEventBus", "events:PutEvents":
-			// The first two are cached, so time drives them. The last is the destination's own cost.
+			// Secrets and the bus's description are cached, so events do not drive them. PutEvents is the destination's cost.
 		default:
 			t.Fatalf("%s has no price", call.Action)
 		}
@@ -108,33 +108,41 @@ func sendInBatches(t *testing.T, s *localtest.Stack, requests []provider.Request
 	t.Logf("%d bodies with a mean of %d bytes", len(requests), bodyBytes/len(requests))
 }
 
-// logBill gives the dollars for a million events, without storage and with it.
-func logBill(t *testing.T, bill []charge) (handling, total float64) {
+// logBill prints the bill for a million events by item, and returns its total in dollars.
+func logBill(t *testing.T, bill []charge) (total float64) {
 	table := fmt.Sprintf("%-20s %10s %12s\n", "", "per event", "$ a million")
 	for _, c := range bill {
-		handling = total // storage comes last, and depends on retention
 		total += c.quantity * c.price * million
 		table += fmt.Sprintf("%-20s %10.4g %12.2f\n", c.name, c.quantity, c.quantity*c.price*million)
 	}
-	t.Logf("\n%s%-20s %23.2f\n%-20s %23.2f", table, "Without storage", handling, "Total", total)
-	return handling, total
+	t.Logf("\n%s%-20s %23.2f", table, "Total", total)
+	return total
+}
+
+// wantCost holds a bill to its figure in docs/performance.md. A saving fails too, so that the page stays true.
+func wantCost(t *testing.T, bill []charge, dollars float64) {
+	t.Helper()
+	// Logged durations and random ids change the size of a bill by a cent or two.
+	const tolerance = 0.04
+	if total := logBill(t, bill); math.Abs(total-dollars) > tolerance {
+		t.Errorf("a million events cost $%.2f, want $%.2f; if that is intended, change docs/performance.md too", total, dollars)
+	}
 }
 
 func TestCostOfAMillionEvents(t *testing.T) {
+	t.Parallel()
 	const events = 20
-	for _, batch := range []int{1, 10} {
+	for batch, dollars := range map[int]float64{1: 10.72, 10: 9.24} {
 		t.Run(fmt.Sprint("batches of ", batch), func(t *testing.T) {
 			s := start(t, sampleConfig)
 			sendInBatches(t, s, billingRequests(events), batch)
-			handling, total := logBill(t, charges(t, s, events, batch))
-			if handling > costCeiling || batch > 1 && total > costCeiling {
-				t.Errorf("a million events cost $%.2f, and $%.2f with storage; the ceiling is $%.0f", handling, total, costCeiling)
-			}
+			wantCost(t, charges(t, s, events, batch), dollars)
 		})
 	}
 }
 
 func TestCostOfAnIdleSweep(t *testing.T) {
+	t.Parallel()
 	const runsAMonth = 30 * 24 * 60
 	s := start(t, sampleConfig)
 	s.Later(time.Minute)
@@ -147,6 +155,7 @@ func TestCostOfAnIdleSweep(t *testing.T) {
 }
 
 func TestMeterFollowsDynamoDBsRules(t *testing.T) {
+	t.Parallel()
 	same(t, "size", wireItem{"pk": {S: "abc"}, "n": {N: "12300"}, "b": {B: "AAAAAA=="}}.size(), 2+3+1+3+1+4)
 	m := &tableMeter{indexes: [][]string{{"at"}}, items: map[string]meteredItem{}}
 	for _, step := range []struct {

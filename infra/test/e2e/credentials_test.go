@@ -15,6 +15,7 @@ import (
 )
 
 func TestRotationsInQuickSuccessionKillNoEvent(t *testing.T) {
+	t.Parallel()
 	var valid atomic.Value
 	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Authorization") != valid.Load() {
@@ -37,6 +38,7 @@ func TestRotationsInQuickSuccessionKillNoEvent(t *testing.T) {
 }
 
 func TestEchoedCredentialsReachNoLogOrRecord(t *testing.T) {
+	t.Parallel()
 	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		if r.URL.Path == "/token" {
@@ -63,6 +65,7 @@ func TestEchoedCredentialsReachNoLogOrRecord(t *testing.T) {
 }
 
 func TestAPIAuthOAuth2RenewsARefusedToken(t *testing.T) {
+	t.Parallel()
 	var granted atomic.Int32
 	const settings = `provider: hmac-sha256, api_auth: oauth2, api_token_url: /token, api_scopes: read, confirm: {url: "/payments/{body.id}", match: {body.id: id}}`
 	s, _ := startAPI(t, settings, func(w http.ResponseWriter, r *http.Request) {

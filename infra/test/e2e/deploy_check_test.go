@@ -125,6 +125,7 @@ func wantVerdict(t *testing.T, response cfn.Response, refusal string) {
 }
 
 func TestADeployFailsUnlessItsConfigurationWouldWork(t *testing.T) {
+	t.Parallel()
 	toQueue := deliveringTo(`{sqs: {arn: "` + ordersQueue + `"}}`)
 	toOrdersBus := deliveringTo("{eventbridge: {bus: orders}}")
 	type values = map[string]string
@@ -160,6 +161,7 @@ func TestADeployFailsUnlessItsConfigurationWouldWork(t *testing.T) {
 }
 
 func TestStagingCannotRunProductionsConfigurationByASlip(t *testing.T) {
+	t.Parallel()
 	formation := newCloudFormation(t, ledgerOnly)
 	files := map[string]string{"default.yaml": toDefaultBus, "staging.yaml": toDefaultBus, "._default.yaml": "\x00"}
 	for _, c := range []struct{ stack, config, refusal string }{
@@ -184,6 +186,7 @@ func TestStagingCannotRunProductionsConfigurationByASlip(t *testing.T) {
 }
 
 func TestTheDeployCheckPassesARollbackAndADelete(t *testing.T) {
+	t.Parallel()
 	formation := newCloudFormation(t, ledgerOnly)
 	good := formation.properties(map[string]string{"default.yaml": toDefaultBus}, nil)
 	bad := formation.properties(map[string]string{"default.yaml": "sorces: {}"}, nil)
@@ -196,6 +199,7 @@ func TestTheDeployCheckPassesARollbackAndADelete(t *testing.T) {
 }
 
 func TestTheDeployCheckAnswersWhenItFailsItself(t *testing.T) {
+	t.Parallel()
 	formation := newCloudFormation(t, func() map[string]event.Handler { panic("no database") })
 	properties := formation.properties(map[string]string{"default.yaml": toDefaultBus}, nil)
 	wantVerdict(t, formation.ask(cfn.RequestUpdate, properties), "panicked")
@@ -206,6 +210,7 @@ func TestTheDeployCheckAnswersWhenItFailsItself(t *testing.T) {
 }
 
 func TestADeployReachesTheCheckThenProcessThenTheSenders(t *testing.T) {
+	t.Parallel()
 	sam := theTemplate(t)
 	for _, id := range append(sam.functions(), "ProcessRole") {
 		first := map[string]string{local.ProcessFunction: "ConfigCheck", "ProcessRole": "ConfigCheck"}[id]
@@ -216,6 +221,7 @@ func TestADeployReachesTheCheckThenProcessThenTheSenders(t *testing.T) {
 }
 
 func TestTheVersionIsTheSameEverywhere(t *testing.T) {
+	t.Parallel()
 	resources := rawResources(t)
 	value := func(n yaml.Node) string { return n.Value }
 	same(t, "the output", string(theTemplate(t).Outputs["Release"].Value), version.Current)
@@ -226,6 +232,7 @@ func TestTheVersionIsTheSameEverywhere(t *testing.T) {
 
 // CloudFormation changes a function's settings before its code, so the code of 0.2.0 must start with this template's.
 func TestTheTemplateKeepsTheVariablesThatTheLastReleaseNeeds(t *testing.T) {
+	t.Parallel()
 	variables := theTemplate(t).variables(local.ReceiveFunction)
 	for _, name := range []string{"POSTERN_CONFIG", "POSTERN_TABLE", "POSTERN_QUEUE_URL", "POSTERN_DLQ_URL", "POSTERN_BUCKET", "POSTERN_SECRET_PREFIX"} {
 		if variables[name] == "" {

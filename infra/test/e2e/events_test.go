@@ -98,6 +98,7 @@ func playSamples(t *testing.T, s *localtest.Stack, invoke func(function string, 
 }
 
 func TestSampleEvents(t *testing.T) {
+	t.Parallel()
 	s := start(t, sampleConfig)
 	if *update {
 		writeSamples(t, s)

@@ -16,6 +16,7 @@ import (
 )
 
 func TestPauseHoldsOneDestination(t *testing.T) {
+	t.Parallel()
 	s := start(t, twoDestinations, books(accept))
 	expect.NoError(t, s.Operator.Pause(t.Context(), "shop", ""))
 	s.Send("pay", payment("a", 1), ok)
@@ -31,6 +32,7 @@ func TestPauseHoldsOneDestination(t *testing.T) {
 }
 
 func TestWhatReceiveAndAnOperatorSendNamesTheirLayer(t *testing.T) {
+	t.Parallel()
 	s := start(t, localtest.Config)
 	s.Send("pay", payment("a", 1), ok)
 	_, err := s.Operator.Apply(t.Context(), operator.Replay, record.Key("pay", "a"))
@@ -47,6 +49,7 @@ func TestWhatReceiveAndAnOperatorSendNamesTheirLayer(t *testing.T) {
 }
 
 func TestBreakerTripsAndResets(t *testing.T) {
+	t.Parallel()
 	s := start(t, strings.Replace(localtest.Config, "routes:", "retry: {first: 3m, max: 3m}\n    routes:", 1))
 	s.Shop.Answer(slices.Repeat([]int{http.StatusBadGateway}, 24)...)
 	for i := range 30 {
@@ -64,6 +67,7 @@ func TestBreakerTripsAndResets(t *testing.T) {
 }
 
 func TestRateSpacesDeliveries(t *testing.T) {
+	t.Parallel()
 	s := start(t, strings.Replace(localtest.Config, `"$SHOP"}`, `"$SHOP"}, rate: 20/s`, 1))
 	for i := range 9 {
 		s.Send("pay", payment(fmt.Sprint(i), 1), ok)
@@ -76,6 +80,7 @@ func TestRateSpacesDeliveries(t *testing.T) {
 }
 
 func TestPreviousSecretIsNotedOnceAMinute(t *testing.T) {
+	t.Parallel()
 	s := start(t, localtest.Config)
 	_, err := s.Cloud.Vault.Set(t.Context(), "signing/pay", "new", false)
 	expect.NoError(t, err)
@@ -88,6 +93,7 @@ func TestPreviousSecretIsNotedOnceAMinute(t *testing.T) {
 }
 
 func TestDiscardedEventsDoNotDelayTheBacklog(t *testing.T) {
+	t.Parallel()
 	s := start(t, strings.Replace(localtest.Config, `"$SHOP"}`, `"$SHOP"}, rate: 1/m`, 1))
 	expect.NoError(t, s.Operator.Pause(t.Context(), "shop", ""))
 	for _, id := range []string{"a", "b", "c"} {

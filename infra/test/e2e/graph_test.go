@@ -32,6 +32,7 @@ func deliveredResources(s *localtest.Stack) map[string]bool {
 }
 
 func TestAStrangersItemCostsAGraphBatchNothing(t *testing.T) {
+	t.Parallel()
 	s := startPreset(t, "microsoft-graph", withSigningSecret("own-client-state"))
 	postGraph(s, refused, "theirs", "")
 	postGraph(s, http.StatusAccepted, "theirs", "own-client-state", "")
@@ -42,6 +43,7 @@ func TestAStrangersItemCostsAGraphBatchNothing(t *testing.T) {
 }
 
 func TestAGraphBatchMayMixTheSecretsOfARotation(t *testing.T) {
+	t.Parallel()
 	s := startPreset(t, "microsoft-graph", withSigningSecret("old"))
 	postGraph(s, http.StatusAccepted, "old")
 	// Receive has the old secret cached, and learns of the new one from the item that fails.
@@ -54,6 +56,7 @@ func TestAGraphBatchMayMixTheSecretsOfARotation(t *testing.T) {
 }
 
 func TestSignAsGivesTheServiceItsOwnClientState(t *testing.T) {
+	t.Parallel()
 	s := start(t, `{sources: {pay: {provider: microsoft-graph, routes: [{to: shop}]}}, destinations: {shop: {http: {url: "$SHOP", sign_as: provider}}}}`,
 		func(o *local.Options) {
 			o.Secrets = map[string]string{"signing/pay": "ours", "destination/shop": "the service's"}

@@ -58,6 +58,7 @@ func whatsApp(messageType string) provider.Request {
 }
 
 func TestASecondEventThatLooksLikeTheFirstIsDeliveredOnce(t *testing.T) {
+	t.Parallel()
 	const emptyObjectHash = "44136fa355b3678a1146ad16f7e8649e94fb4fc21fe77e8310c060f61caaff8a"
 	byHeader := func(name string) [2]provider.Request {
 		return [2]provider.Request{unsigned("{}", name, "1"), unsigned("{}", name, "2")}
@@ -123,6 +124,7 @@ func TestASecondEventThatLooksLikeTheFirstIsDeliveredOnce(t *testing.T) {
 }
 
 func TestEqualBytesFromManyShopsAreAllDelivered(t *testing.T) {
+	t.Parallel()
 	s := startPreset(t, "shopify")
 	for shop := range record.MaxConflicts + 3 {
 		deliver(s, unsigned(`{"locale":"fr"}`, "x-shopify-webhook-id", fmt.Sprint(shop), "x-shopify-topic", "locales/create"))
@@ -131,6 +133,7 @@ func TestEqualBytesFromManyShopsAreAllDelivered(t *testing.T) {
 }
 
 func TestCraftgateAutopilotChangesAreEachDelivered(t *testing.T) {
+	t.Parallel()
 	s := startPreset(t, "craftgate")
 	for _, at := range []int{1, 2, 2} {
 		deliver(s, unsigned(fmt.Sprintf(`{"eventType":"AUTOPILOT","status":"SUCCESS","payloadId":"pos","eventTimestamp":%d}`, at)))
@@ -139,6 +142,7 @@ func TestCraftgateAutopilotChangesAreEachDelivered(t *testing.T) {
 }
 
 func TestARetryWithANewTokenOrRequestIDIsADuplicate(t *testing.T) {
+	t.Parallel()
 	for preset, requests := range map[string][]provider.Request{
 		"zoom":      {unsigned(`{"event":"e","download_token":"1"}`), unsigned(`{"event":"e","download_token":"2"}`)},
 		"bitbucket": {unsigned("{}", "x-event-key", "k", "x-request-uuid", "1"), unsigned("{}", "x-event-key", "k", "x-request-uuid", "2", "x-attempt-number", "2")},
@@ -156,6 +160,7 @@ func TestARetryWithANewTokenOrRequestIDIsADuplicate(t *testing.T) {
 }
 
 func TestAnErasedEventStillTellsASecondOneFromACopy(t *testing.T) {
+	t.Parallel()
 	s := startPreset(t, "sentry")
 	deliver(s, unsigned("{}", "request-id", "1"))
 	_, err := s.Operator.Apply(t.Context(), operator.Erase, record.Key("pay", deliveredHeaders(s, "Postern-Event-Id")[0]))
@@ -167,6 +172,7 @@ func TestAnErasedEventStillTellsASecondOneFromACopy(t *testing.T) {
 }
 
 func TestACapturedRequestCannotPassForASecondEvent(t *testing.T) {
+	t.Parallel()
 	replace := func(pairs ...string) func(provider.Request) provider.Request {
 		return func(r provider.Request) provider.Request {
 			r.Body = []byte(strings.NewReplacer(pairs...).Replace(string(r.Body)))
@@ -213,6 +219,7 @@ func TestACapturedRequestCannotPassForASecondEvent(t *testing.T) {
 }
 
 func TestAPaymentBehindADisputeItemIsNotFlaggedThrough(t *testing.T) {
+	t.Parallel()
 	s := startPreset(t, "adyen")
 	for _, date := range []string{"1", "2"} {
 		deliver(s, adyen(adyenItem("INFORMATION_SUPPLIED", `"eventDate":"`+date+`"`), adyenItem("AUTHORISATION", `"eventDate":"`+date+`"`)))

@@ -38,6 +38,7 @@ func ignoredUntyped(t *testing.T, s *localtest.Stack) map[string]int {
 }
 
 func TestIgnoredEventsAreMeasuredBySource(t *testing.T) {
+	t.Parallel()
 	s := start(t, paymentsOnly)
 	for _, event := range []struct{ source, body string }{
 		{"pay", `{"id":"typed","type":"refund.created"}`},
@@ -70,6 +71,7 @@ func TestIgnoredEventsAreMeasuredBySource(t *testing.T) {
 }
 
 func TestStatusLeavesOutUntypedEventsThatCannotBeReplayed(t *testing.T) {
+	t.Parallel()
 	s := start(t, paymentsOnly)
 	s.Send("brief", `{"id":"expires"}`, ok)
 	s.Send("pay", `{"id":"erased"}`, ok)
@@ -89,6 +91,7 @@ func TestStatusLeavesOutUntypedEventsThatCannotBeReplayed(t *testing.T) {
 
 // This follows the runbook's entry, step by step.
 func TestReplayDeliversAnUntypedEventOnceItHasATypeOrARoute(t *testing.T) {
+	t.Parallel()
 	const body = `{"id":"a","kind":"payment.succeeded"}`
 	s := start(t, paymentsOnly)
 	s.Send("pay", body, ok)

@@ -43,6 +43,7 @@ func layerOf(path string) int {
 }
 
 func TestImportsPointInward(t *testing.T) {
+	t.Parallel()
 	for _, line := range goList(t, "-f", `{{.ImportPath}} {{join .Deps " "}}`, "postern/shared/...") {
 		paths := strings.Fields(line)
 		importer := paths[0]
@@ -66,6 +67,7 @@ func TestImportsPointInward(t *testing.T) {
 }
 
 func TestFunctionsLinkOnlyWhatTheyMay(t *testing.T) {
+	t.Parallel()
 	const never = "kumo|postern/infra/"
 	for function, pattern := range map[string]string{
 		"receive": never + "|oauth|jq|postern/shared/(delivery/destination|handlers|provider/sign|upstream$)",

@@ -123,6 +123,7 @@ func lastReason(s *localtest.Stack) string {
 }
 
 func TestTokenMustHaveTheSchemesAlgorithmClaimsAndTimes(t *testing.T) {
+	t.Parallel()
 	vendor := newIssuer(t, "k1")
 	k := newKeyServer(t)
 	k.serve(keySet(`{"kty":"new kind"}`, vendor.jwk()))
@@ -160,6 +161,7 @@ func TestTokenMustHaveTheSchemesAlgorithmClaimsAndTimes(t *testing.T) {
 }
 
 func TestPublicKeyIsNoSecretForASharedAlg(t *testing.T) {
+	t.Parallel()
 	public := publicPEM(t, newIssuer(t, "").key)
 	s := startPreset(t, bearerScheme+`jwt: {alg: HS256}`, withSigningSecret(public))
 	postToken(s, signedToken(t, jwt.SigningMethodHS256, []byte(public), "", nil), unavailable)
@@ -167,6 +169,7 @@ func TestPublicKeyIsNoSecretForASharedAlg(t *testing.T) {
 }
 
 func TestKeyRotationAndAFloodOfUnknownKeys(t *testing.T) {
+	t.Parallel()
 	first, second, third := newIssuer(t, "k1"), newIssuer(t, "k2"), newIssuer(t, "k3")
 	k := newKeyServer(t)
 	k.serve(keySet(first.jwk()))

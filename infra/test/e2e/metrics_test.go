@@ -152,6 +152,7 @@ func readDoc(t *testing.T, name string) string {
 }
 
 func TestWatchedMetricsAreEmitted(t *testing.T) {
+	t.Parallel()
 	sam := theTemplate(t)
 	logged, used, doc := map[string]bool{}, watched(t, sam), readDoc(t, "monitoring.md")
 	for _, s := range everyOutcome(t) {
@@ -195,6 +196,7 @@ func filterMatches(t *testing.T, pattern, line string) bool {
 }
 
 func TestRequestsTurnedAwayRaiseAnAlarm(t *testing.T) {
+	t.Parallel()
 	sam := theTemplate(t)
 	var alarmed []string
 	for _, query := range sam.of("TurnedAwayAlarm").Metrics {
@@ -221,12 +223,14 @@ func TestRequestsTurnedAwayRaiseAnAlarm(t *testing.T) {
 }
 
 func TestDashboardLeadsWithTheThreeNumbers(t *testing.T) {
+	t.Parallel()
 	body := string(theTemplate(t).of("Dashboard").Dashboard)
 	expect.NoError(t, json.Unmarshal([]byte(body), new(any)))
 	same(t, "the first row", gjson.Get(body, "widgets.#(y==0)#.properties.metrics.0.1").Raw, `["Waiting","TimeToDone","Dead"]`)
 }
 
 func TestAlarmsNotifyAndNameTheirRunbookEntry(t *testing.T) {
+	t.Parallel()
 	sam, runbook := theTemplate(t), readDoc(t, "runbook.md")
 	for _, id := range sam.ofType(alarmType) {
 		same(t, "actions of "+id, sam.of(id).AlarmActions, samTexts{"${AlarmTopic}"})

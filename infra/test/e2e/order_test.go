@@ -64,6 +64,7 @@ func change(t *testing.T, s *localtest.Stack, action operator.Action, id string)
 }
 
 func TestRetryHoldsUpItsOwnKeyOnly(t *testing.T) {
+	t.Parallel()
 	s := withBlockedLine(t)
 	sendChange(s, "other", "another", 1)
 	sendChange(s, "keyless", "", 1)
@@ -73,11 +74,13 @@ func TestRetryHoldsUpItsOwnKeyOnly(t *testing.T) {
 }
 
 func TestLateEventIsMarked(t *testing.T) {
+	t.Parallel()
 	s := withStraggler(t, "deliver")
 	same(t, "arrivals", arrivals(s), "new old(late)")
 }
 
 func TestLateEventIsSkippedButAnEqualOneIsNot(t *testing.T) {
+	t.Parallel()
 	s := withStraggler(t, "skip")
 	sendChange(s, "equal", "sub", 2)
 	skipped := []record.Skip{{Destination: "shop", SupersededBy: "new"}}
@@ -89,12 +92,14 @@ func TestLateEventIsSkippedButAnEqualOneIsNot(t *testing.T) {
 }
 
 func TestDiscardLetsTheNextGo(t *testing.T) {
+	t.Parallel()
 	s := withBlockedLine(t)
 	change(t, s, operator.Discard, "first")
 	same(t, "arrivals", arrivals(s), "first second")
 }
 
 func TestDeathLetsTheNextGoAndARedriveIsLate(t *testing.T) {
+	t.Parallel()
 	s := withBlockedLine(t)
 	s.Shop.Answer(http.StatusBadRequest)
 	change(t, s, operator.Retry, "first")
@@ -104,6 +109,7 @@ func TestDeathLetsTheNextGoAndARedriveIsLate(t *testing.T) {
 
 // The role test needs this call: process usually goes on with the next event itself.
 func TestProcessWakesASecondLineThroughTheWorkQueue(t *testing.T) {
+	t.Parallel()
 	s := start(t, `
 sources:
   pay:
@@ -128,6 +134,7 @@ destinations:
 }
 
 func TestSweepMovesALineWhoseWakeUpWasLost(t *testing.T) {
+	t.Parallel()
 	s := withBlockedLine(t)
 	_, err := s.Operator.Apply(t.Context(), operator.Discard, record.Key("pay", "first"))
 	expect.NoError(t, err)
@@ -139,6 +146,7 @@ func TestSweepMovesALineWhoseWakeUpWasLost(t *testing.T) {
 }
 
 func TestPolledEventsJoinTheirLine(t *testing.T) {
+	t.Parallel()
 	list := `[` + localtest.Change("new", "sub", 2) + `,` + localtest.Change("old", "sub", 1) + `]`
 	s, _ := startAPI(t, `provider: hmac-sha256, poll: {every: 5m, url: /events, since: {param: since}},
       routes: [{to: shop, order: {key: body.object, by: body.version}}]`, answering(ok, list), books(acceptAll))
@@ -147,6 +155,7 @@ func TestPolledEventsJoinTheirLine(t *testing.T) {
 }
 
 func TestBatchKeepsItsItemsOrder(t *testing.T) {
+	t.Parallel()
 	s := start(t, `
 sources:
   pay: {provider: hmac-sha256, batch: body.events, id: item.id, routes: [{to: shop, order: {key: body.object}}]}
@@ -165,6 +174,7 @@ destinations:
 }
 
 func TestFIFOQueuesMessageGroupIsTheOrderKey(t *testing.T) {
+	t.Parallel()
 	queue := rand.Text() + ".fifo"
 	s := start(t, strings.Replace(localtest.Ordered("deliver"), `{http: {url: "$SHOP"}}`, `{sqs: {arn: "arn:aws:sqs:eu-west-1:111122223333:`+queue+`"}}`, 1))
 	sendChange(s, "a", "sub_1", 1)

@@ -49,6 +49,7 @@ func plaidRequest(t *testing.T, s *localtest.Stack, signer issuer, query string)
 }
 
 func TestPlaidsKeyIsAskedForWithTheSecret(t *testing.T) {
+	t.Parallel()
 	api, live, retired := newPlaid(t)
 	s := startPreset(t, `plaid, jwt: {keys_url: "`+api.URL+`"}`, withSigningSecret(plaidSecret))
 	send := func(signer issuer, status int) sender.Reply {
@@ -70,6 +71,7 @@ func TestPlaidsKeyIsAskedForWithTheSecret(t *testing.T) {
 }
 
 func TestAnotherCustomerOfPlaidLacksTheURLsSecret(t *testing.T) {
+	t.Parallel()
 	api, live, _ := newPlaid(t)
 	// A public_url that spells out the secret must not lend it to a request.
 	s := startPreset(t, `plaid, public_url: "https://hooks.example.com/hooks/pay?secret=`+plaidURLSecret+`", jwt: {keys_url: "`+api.URL+`"}`, withSigningSecret(plaidSecret))
@@ -86,6 +88,7 @@ func TestAnotherCustomerOfPlaidLacksTheURLsSecret(t *testing.T) {
 }
 
 func TestFaultInPlaidsSecretIsNamedAndRetried(t *testing.T) {
+	t.Parallel()
 	api, live, _ := newPlaid(t)
 	for cause, secret := range map[string]string{
 		"INVALID_API_KEYS":  strings.Replace(plaidSecret, `"s"`, `"revoked"`, 1),

@@ -68,6 +68,7 @@ func storedCursor(t *testing.T, s *localtest.Stack) poll.Cursor {
 }
 
 func TestPollLooksBackAnHourAndThenOverlaps(t *testing.T) {
+	t.Parallel()
 	s, api := startAPI(t, pollStripe, stripeList(stripeEvent("c", 0), stripeEvent("b", time.Minute), stripeEvent("a", 59*time.Minute), stripeEvent("old", 61*time.Minute)))
 	pollAfter(t, s, 0)
 	same(t, "deliveries", deliveredIDs(s), "a b c")
@@ -80,6 +81,7 @@ func TestPollLooksBackAnHourAndThenOverlaps(t *testing.T) {
 }
 
 func TestPolledAndPushedCopiesAreDuplicates(t *testing.T) {
+	t.Parallel()
 	s, _ := startAPI(t, pollStripe, stripeList(stripeEvent("b", 0), stripeEvent("a", 0)))
 	s.Send("pay", `{"id": "a", "other": "bytes"}`, ok)
 	pollAfter(t, s, 0)
@@ -91,6 +93,7 @@ func TestPolledAndPushedCopiesAreDuplicates(t *testing.T) {
 }
 
 func TestPolledEventMayBeLarge(t *testing.T) {
+	t.Parallel()
 	body := largePayment("a", 200_000)
 	s, _ := startAPI(t, pollStripe, answering(ok, `{"data":[`+body+`],"has_more":false}`))
 	pollAfter(t, s, 0)
@@ -99,6 +102,7 @@ func TestPolledEventMayBeLarge(t *testing.T) {
 }
 
 func TestCursorMovesOnlyAfterRecording(t *testing.T) {
+	t.Parallel()
 	s, _ := startAPI(t, pollStripe, threeEvents())
 	s.Wire.Refuse(local.PollFunction, "dynamodb:PutItem", 1, 1)
 	same(t, "it failed", s.Poller().Handle(t.Context()) != nil, true)
@@ -109,6 +113,7 @@ func TestCursorMovesOnlyAfterRecording(t *testing.T) {
 }
 
 func TestPollWaitsOutARateLimitAndResumes(t *testing.T) {
+	t.Parallel()
 	list := threeEvents()
 	s, api := startAPI(t, pollStripe, func(w http.ResponseWriter, r *http.Request) {
 		map[bool]http.HandlerFunc{true: list, false: answering(429, "", "Retry-After", "120")}[r.FormValue("starting_after") == ""](w, r)
@@ -124,6 +129,7 @@ func TestPollWaitsOutARateLimitAndResumes(t *testing.T) {
 }
 
 func TestSlowPollStopsAndResumes(t *testing.T) {
+	t.Parallel()
 	s, api := startAPI(t, pollStripe, nil)
 	list := threeEvents()
 	api.set(func(w http.ResponseWriter, r *http.Request) { s.Advance(30 * time.Second); list(w, r) })
@@ -135,6 +141,7 @@ func TestSlowPollStopsAndResumes(t *testing.T) {
 }
 
 func TestTwoPollsAtOnce(t *testing.T) {
+	t.Parallel()
 	entered, release, done := make(chan bool), make(chan bool), make(chan error, 1)
 	list := threeEvents()
 	s, api := startAPI(t, pollStripe, func(w http.ResponseWriter, r *http.Request) { close(entered); <-release; list(w, r) })
@@ -160,6 +167,7 @@ func pollOnly(next string) string {
 }
 
 func TestPollOfAnyList(t *testing.T) {
+	t.Parallel()
 	const a, b = `{"data":[{"id":"a","at":1}],"next":"?p=1","c":1}`, `{"data":[{"id":"b","at":2}]}`
 	const empty = `{"data":[],"next":"/list?p=2","c":2}`
 	for next, pages := range map[string]map[string]http.HandlerFunc{
@@ -184,6 +192,7 @@ func TestPollOfAnyList(t *testing.T) {
 }
 
 func TestPollKeepsItsPlaceAfterABadPage(t *testing.T) {
+	t.Parallel()
 	other := localtest.NewShop(t)
 	s, api := startAPI(t, pollOnly("{link: body.next, while: body.more}"), nil)
 	for page, want := range map[string]string{
@@ -213,6 +222,7 @@ func isAppToken(token string, key *rsa.PublicKey, now time.Time) bool {
 }
 
 func TestPollAsksGitHubToResend(t *testing.T) {
+	t.Parallel()
 	key, err := rsa.GenerateKey(rand.Reader, 2048)
 	expect.NoError(t, err)
 	app := fmt.Sprintf(`{"app_id":42,"private_key":%q}`, pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)}))
@@ -257,6 +267,7 @@ func TestPollAsksGitHubToResend(t *testing.T) {
 }
 
 func TestPollByTimeStepsPastAPageOfOneTime(t *testing.T) {
+	t.Parallel()
 	now := time.Now().Unix()
 	s, _ := startAPI(t, pollOnly("{time: item.at}"), func(w http.ResponseWriter, r *http.Request) {
 		from, _ := strconv.ParseInt(r.FormValue("from"), 10, 64)
@@ -273,6 +284,7 @@ func TestPollByTimeStepsPastAPageOfOneTime(t *testing.T) {
 }
 
 func TestOneOddItemDoesNotStopAPoll(t *testing.T) {
+	t.Parallel()
 	s, _ := startAPI(t, pollOnly("{link: body.next}"), answering(ok, `{"data":[{"id":"a"},{},{"id":"b"}]}`))
 	pollAfter(t, s, 0)
 	same(t, "deliveries", deliveredIDs(s), "a b")
@@ -282,6 +294,7 @@ func TestOneOddItemDoesNotStopAPoll(t *testing.T) {
 const pollGitHub = "provider: github, poll: {every: 5m, url: /deliveries}"
 
 func TestPollWaitsOutGitHubsSecondaryLimit(t *testing.T) {
+	t.Parallel()
 	const docs = `{"documentation_url":"https://docs.github.com/rest/overview/rate-limits-for-the-rest-api`
 	for name, c := range map[string]struct {
 		serve http.HandlerFunc
@@ -305,11 +318,13 @@ func TestPollWaitsOutGitHubsSecondaryLimit(t *testing.T) {
 }
 
 func TestPollBlamesTheSecretForAnother403(t *testing.T) {
+	t.Parallel()
 	s, _ := startAPI(t, pollGitHub, answering(403, `{"message":"Resource not accessible by personal access token"}`))
 	same(t, "error", fmt.Sprint(s.Poller().Handle(t.Context())), "the API answered 403; check the secret api/pay")
 }
 
 func TestPollWarnsOfAGapThatItCannotClose(t *testing.T) {
+	t.Parallel()
 	const day = 24 * time.Hour
 	for cause, c := range map[string]struct {
 		settings string

@@ -43,6 +43,7 @@ func searches(api *providerAPI) []string {
 }
 
 func TestPollLeavesOutTheSnapshotOfAThinEvent(t *testing.T) {
+	t.Parallel()
 	s, api := startAPI(t, pollStripe, snapshotAnd(thinList))
 	s.Send("pay", thinWebhook, ok)
 	pollAfter(t, s, 0)
@@ -53,6 +54,7 @@ func TestPollLeavesOutTheSnapshotOfAThinEvent(t *testing.T) {
 }
 
 func TestLateThinEventIsADuplicateOfItsSnapshot(t *testing.T) {
+	t.Parallel()
 	s, _ := startAPI(t, pollStripe, snapshotAnd(thinList))
 	pollAfter(t, s, 0)
 	same(t, "duplicate", s.Send("pay", thinWebhook, ok).Duplicate, true)
@@ -63,6 +65,7 @@ func TestLateThinEventIsADuplicateOfItsSnapshot(t *testing.T) {
 }
 
 func TestTwinIsNotWithheldFromItsOwnDestination(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		routes    string
 		thinFirst bool
@@ -91,6 +94,7 @@ func TestTwinIsNotWithheldFromItsOwnDestination(t *testing.T) {
 func acceptAll(context.Context, event.Event) error { return nil }
 
 func TestSnapshotIsDeliveredInDoubt(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		serve    http.HandlerFunc
 		warnings int
@@ -113,6 +117,7 @@ func TestSnapshotIsDeliveredInDoubt(t *testing.T) {
 }
 
 func TestRateLimitedSearchForATwinWaits(t *testing.T) {
+	t.Parallel()
 	s, api := startAPI(t, pollStripe, snapshotAnd(answering(429, "")))
 	pollAfter(t, s, 0)
 	same(t, "deliveries while it waits", deliveredIDs(s), "")
@@ -122,6 +127,7 @@ func TestRateLimitedSearchForATwinWaits(t *testing.T) {
 }
 
 func TestSnapshotThatArrivedCostsNoSearch(t *testing.T) {
+	t.Parallel()
 	s, api := startAPI(t, pollStripe, snapshotAnd(thinList))
 	s.Send("pay", `{"id":"snap","type":"charge.succeeded"}`, ok)
 	pollAfter(t, s, 0)

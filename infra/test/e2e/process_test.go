@@ -45,6 +45,7 @@ func notices(t *testing.T, s *localtest.Stack) []events.SQSMessage {
 }
 
 func TestOnlyTheFailedDestinationIsRetried(t *testing.T) {
+	t.Parallel()
 	s := start(t, twoDestinations, books(accept))
 	s.Shop.Answer(http.StatusServiceUnavailable)
 	s.Send("pay", payment("a", 1), ok)
@@ -60,6 +61,7 @@ func TestOnlyTheFailedDestinationIsRetried(t *testing.T) {
 }
 
 func TestShortWaitNeedsNoSweep(t *testing.T) {
+	t.Parallel()
 	s := start(t, strings.Replace(localtest.Config, "routes:", "retry: {first: 1s}\n    routes:", 1), func(o *local.Options) { o.NoProcess = false })
 	s.Shop.Answer(http.StatusTooManyRequests)
 	s.Send("pay", payment("a", 1), ok)
@@ -67,6 +69,7 @@ func TestShortWaitNeedsNoSweep(t *testing.T) {
 }
 
 func TestRetriesRunOut(t *testing.T) {
+	t.Parallel()
 	s := start(t, twoDestinations, books(func(context.Context, event.Event) error { panic("out of ink") }))
 	s.Send("pay", payment("a", 1), ok)
 	for range 4 {
@@ -79,6 +82,7 @@ func TestRetriesRunOut(t *testing.T) {
 }
 
 func TestUnroutedTypeIsIgnored(t *testing.T) {
+	t.Parallel()
 	s := start(t, twoDestinations, books(accept))
 	s.Send("pay", `{"id":"a","type":"refund.created"}`, ok)
 	s.Drain()
@@ -94,6 +98,7 @@ func dead(t *testing.T, s *localtest.Stack, id string) *record.Record {
 }
 
 func TestRedriveFromTheAWSConsole(t *testing.T) {
+	t.Parallel()
 	s := start(t, localtest.Config)
 	r := dead(t, s, "a")
 	expect.NoError(t, s.Cloud.Queue.Send(t.Context(), r.WakeUp()))
@@ -110,6 +115,7 @@ func TestRedriveFromTheAWSConsole(t *testing.T) {
 }
 
 func TestRedriveClearsOnlyItsOwnNotice(t *testing.T) {
+	t.Parallel()
 	s := start(t, localtest.Config)
 	a, b := dead(t, s, "a"), dead(t, s, "b")
 	_, err := s.Operator.Apply(t.Context(), operator.Redrive, a.Key())
@@ -123,6 +129,7 @@ func TestRedriveClearsOnlyItsOwnNotice(t *testing.T) {
 }
 
 func TestNoDeathWithoutItsNotice(t *testing.T) {
+	t.Parallel()
 	s := start(t, localtest.Config)
 	s.Wire.Refuse(local.ProcessFunction, "sqs:SendMessage", 0, 1)
 	s.Shop.Answer(http.StatusGone)
@@ -135,6 +142,7 @@ func TestNoDeathWithoutItsNotice(t *testing.T) {
 }
 
 func TestAnOutcomeIsWrittenAgainAfterAFailure(t *testing.T) {
+	t.Parallel()
 	s := start(t, localtest.Config)
 	s.Wire.Refuse(local.ProcessFunction, "dynamodb:PutItem", 1, 2)
 	s.Send("pay", payment("a", 1), ok)
@@ -144,6 +152,7 @@ func TestAnOutcomeIsWrittenAgainAfterAFailure(t *testing.T) {
 }
 
 func TestExpiredLeaseIsAFailedAttempt(t *testing.T) {
+	t.Parallel()
 	s := start(t, twoDestinations, books(accept))
 	s.Wire.Refuse(local.ProcessFunction, "dynamodb:PutItem", 1, 1)
 	s.Send("pay", payment("a", 1), ok)
@@ -162,6 +171,7 @@ func TestExpiredLeaseIsAFailedAttempt(t *testing.T) {
 }
 
 func TestBatchReportsOnlyItsFailures(t *testing.T) {
+	t.Parallel()
 	s := start(t, localtest.Config)
 	s.Send("pay", payment("a", 1), ok)
 	response, err := s.Processor().Handle(t.Context(), events.SQSEvent{Records: []events.SQSMessage{
@@ -175,6 +185,7 @@ func TestBatchReportsOnlyItsFailures(t *testing.T) {
 }
 
 func TestSourceGoneFromTheConfigurationIsADeath(t *testing.T) {
+	t.Parallel()
 	s := start(t, localtest.Config)
 	s.Send("pay", payment("a", 1), ok)
 	delete(s.Processor().Config.Sources, "pay")
@@ -183,6 +194,7 @@ func TestSourceGoneFromTheConfigurationIsADeath(t *testing.T) {
 }
 
 func TestReplayOfAConflictDeliversIt(t *testing.T) {
+	t.Parallel()
 	s := start(t, localtest.Config)
 	s.Send("pay", payment("a", 1), ok)
 	s.Drain()
@@ -194,6 +206,7 @@ func TestReplayOfAConflictDeliversIt(t *testing.T) {
 }
 
 func TestLargeBodyLivesAsLongAsItsRecord(t *testing.T) {
+	t.Parallel()
 	s := start(t, localtest.Config)
 	body := largePayment("a", 200_000)
 	s.Shop.Answer(http.StatusGone)
@@ -218,6 +231,7 @@ func TestLargeBodyLivesAsLongAsItsRecord(t *testing.T) {
 }
 
 func TestEventBridgeTakesSmallAndLargeBodies(t *testing.T) {
+	t.Parallel()
 	s := start(t, "{sources: {pay: {provider: hmac-sha256, routes: [{to: bus}]}}, destinations: {bus: {eventbridge: {bus: default}}}}")
 	large := largePayment("b", 300_000)
 	s.Send("pay", payment("a", 1), ok)
@@ -230,6 +244,7 @@ func TestEventBridgeTakesSmallAndLargeBodies(t *testing.T) {
 }
 
 func TestHungHandlerDoesNotCostOthersTheirOutcome(t *testing.T) {
+	t.Parallel()
 	release := make(chan struct{})
 	s := start(t, twoDestinations, books(func(context.Context, event.Event) error { <-release; return nil }))
 	s.Send("pay", payment("a", 1), ok)
@@ -247,6 +262,7 @@ func TestHungHandlerDoesNotCostOthersTheirOutcome(t *testing.T) {
 }
 
 func TestGaugesOutliveAFailedWake(t *testing.T) {
+	t.Parallel()
 	s := start(t, localtest.Config)
 	s.Send("pay", payment("a", 1), ok)
 	s.Advance(time.Hour)
@@ -257,6 +273,7 @@ func TestGaugesOutliveAFailedWake(t *testing.T) {
 }
 
 func TestEventBridgePrefixKeepsStacksApart(t *testing.T) {
+	t.Parallel()
 	s := start(t, strings.Replace(sampleConfig, "bus: default", "bus: default, prefix: postern-staging", 1))
 	s.Send("payments", payment("a", 1), ok)
 	s.Drain()

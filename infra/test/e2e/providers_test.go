@@ -34,6 +34,7 @@ func withPins(t *testing.T, name string) string {
 }
 
 func TestRetriesWithOtherBytesAreDuplicates(t *testing.T) {
+	t.Parallel()
 	adyen := `{"notificationItems":[{"NotificationRequestItem":{"pspReference":"p","eventCode":"CAPTURE","success":"true","amount":{"value":5},"eventDate":"%d"}}]}`
 	for preset, body := range map[string]string{
 		"stripe": `{"id":"a","pending_webhooks":%d}`, "paddle": `{"event_id":"a","notification_id":"ntf_%d"}`, "adyen": adyen,
@@ -60,6 +61,7 @@ func TestRetriesWithOtherBytesAreDuplicates(t *testing.T) {
 }
 
 func TestDistinctEventsThatLookAlikeAreAllDelivered(t *testing.T) {
+	t.Parallel()
 	for preset, bodies := range map[string][]string{
 		"woocommerce": {`{"id":1}`, `{"id":2}`},
 		"dropbox":     {`{"list_folder":{}}`, `{"list_folder":{}}`},
@@ -80,6 +82,7 @@ func TestDistinctEventsThatLookAlikeAreAllDelivered(t *testing.T) {
 }
 
 func TestAcknowledgedConflictIsKeptAndGetsTheFixedReply(t *testing.T) {
+	t.Parallel()
 	s := startPreset(t, "paytr")
 	for _, amount := range []string{"5", "6"} {
 		same(t, "reply", s.Send("pay", "merchant_oid=a&status=success&total_amount="+amount, ok), sender.Reply{Status: ok, Body: "OK"})
@@ -89,6 +92,7 @@ func TestAcknowledgedConflictIsKeptAndGetsTheFixedReply(t *testing.T) {
 }
 
 func TestHandshakesStoreNothing(t *testing.T) {
+	t.Parallel()
 	slack := startPreset(t, "slack")
 	challenge := slack.Sign("pay", `{"type":"url_verification","challenge":"<b>"}`)
 	same(t, "slack", slack.Post(challenge, ok).Body, "<b>")
@@ -120,6 +124,7 @@ func batchOf(from, to int) string {
 }
 
 func TestBatchIsAnsweredOnlyOnceAllAreStored(t *testing.T) {
+	t.Parallel()
 	s := startPreset(t, "gocardless")
 	s.Wire.Refuse(local.ReceiveFunction, "dynamodb:PutItem", 1, 1)
 	s.Send("pay", batchOf(0, 3), http.StatusServiceUnavailable)
@@ -138,6 +143,7 @@ func (s slowed) RoundTrip(r *http.Request) (*http.Response, error) {
 }
 
 func TestBatchOfAThousandFitsTheTimeout(t *testing.T) {
+	t.Parallel()
 	if testing.Short() || os.Getenv("POSTERN_TEST_AWS") != "" {
 		t.Skip("times 2,000 calls, which needs a quick emulator")
 	}
@@ -151,6 +157,7 @@ func TestBatchOfAThousandFitsTheTimeout(t *testing.T) {
 }
 
 func TestCapturedSignatureFitsNoOtherRequest(t *testing.T) {
+	t.Parallel()
 	t.Run("a text message that carries a body's hash", func(t *testing.T) {
 		s, forged := startPreset(t, "twilio, public_url: 'https://example.com/h?t=1'"), `{"MessageSid":"forged"}`
 		text := fmt.Sprintf("&bodySHA256=%x&", sha256.Sum256([]byte(forged)))
@@ -178,6 +185,7 @@ func TestCapturedSignatureFitsNoOtherRequest(t *testing.T) {
 }
 
 func TestGuardCanBeTurnedOff(t *testing.T) {
+	t.Parallel()
 	s := startPreset(t, "shopify, guard: false")
 	s.Send("pay", `{"id":5}`, ok)
 	s.Send("pay", `{"id":5}`, ok)
@@ -186,6 +194,7 @@ func TestGuardCanBeTurnedOff(t *testing.T) {
 }
 
 func TestOwnSettingsDoNotHideAPresetsVariants(t *testing.T) {
+	t.Parallel()
 	s := startPreset(t, `slack, variants: [{when: {body.type: "*"}, type: body.type}]`)
 	same(t, "handshake", s.Send("pay", `{"type":"url_verification","challenge":"c"}`, ok).Body, "c")
 
@@ -199,6 +208,7 @@ func TestOwnSettingsDoNotHideAPresetsVariants(t *testing.T) {
 }
 
 func TestEventsThatSignXMLFieldsAreToldApartByThem(t *testing.T) {
+	t.Parallel()
 	s := startPreset(t, `custom, algorithm: hmac-sha256, signature: {from: header.X-Signature}, signed: "{xml.order.@id}", volatile: unsigned`)
 	same(t, "the first is a duplicate", s.Send("pay", `<order id="1" try="1"/>`, ok).Duplicate, false)
 	same(t, "its retry is a duplicate", s.Send("pay", `<order id="1" try="2"/>`, ok).Duplicate, true)

@@ -19,6 +19,7 @@ import (
 )
 
 func TestOneEventIsDeliveredOnce(t *testing.T) {
+	t.Parallel()
 	s := start(t, localtest.Config)
 	body := "{ \"id\" : 12345678901234567890,\r\n\"type\":\"payment.succeeded\", \"payer\":\"Çağrı <&>\" }"
 	first := s.Send("pay", body, ok)
@@ -31,6 +32,7 @@ func TestOneEventIsDeliveredOnce(t *testing.T) {
 }
 
 func TestLostResponse(t *testing.T) {
+	t.Parallel()
 	s := start(t, localtest.Config)
 	first := s.Send("pay", payment("a", 1), ok)
 	s.Drain()
@@ -43,6 +45,7 @@ func TestLostResponse(t *testing.T) {
 }
 
 func TestCopiesAtOnceAreOneEvent(t *testing.T) {
+	t.Parallel()
 	s := start(t, localtest.Config)
 	request := s.Sign("pay", payment("a", 1))
 	replies := make([]sender.Reply, 12)
@@ -62,6 +65,7 @@ func TestCopiesAtOnceAreOneEvent(t *testing.T) {
 }
 
 func TestQueueFailureAfterTheRecord(t *testing.T) {
+	t.Parallel()
 	for name, recovery := range map[string]func(*localtest.Stack){
 		"the sender retries":       func(s *localtest.Stack) { s.Send("pay", payment("a", 1), ok); s.Drain() },
 		"the sender never returns": func(s *localtest.Stack) { s.Later(6 * time.Minute) },
@@ -79,6 +83,7 @@ func TestQueueFailureAfterTheRecord(t *testing.T) {
 }
 
 func TestSDKRetryDoesNotCollideWithItsOwnWrite(t *testing.T) {
+	t.Parallel()
 	s := start(t, localtest.Config)
 	s.Wire.LoseResponse(local.ReceiveFunction, "dynamodb:PutItem", 0, 1)
 	s.Wire.LoseResponse(local.ProcessFunction, "dynamodb:PutItem", 0, 1)
@@ -88,6 +93,7 @@ func TestSDKRetryDoesNotCollideWithItsOwnWrite(t *testing.T) {
 }
 
 func TestExpiredItemThatIsNotYetDeleted(t *testing.T) {
+	t.Parallel()
 	s := start(t, localtest.Config)
 	s.Send("pay", payment("a", 1), ok)
 	s.Drain()
@@ -103,6 +109,7 @@ func TestExpiredItemThatIsNotYetDeleted(t *testing.T) {
 }
 
 func TestRefusalsLookAlikeAndWriteNothing(t *testing.T) {
+	t.Parallel()
 	s := start(t, localtest.Config)
 	for reason, spoil := range map[string]func(*provider.Request){
 		`"reason":"wrong_signature"`:   func(r *provider.Request) { r.Body = []byte(payment("a", 9)) },
@@ -125,6 +132,7 @@ func TestRefusalsLookAlikeAndWriteNothing(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
+	t.Parallel()
 	s := start(t, localtest.Config)
 	s.Send("pay", strings.Repeat("x", record.MaxBody), ok)
 	s.Send("pay", strings.Repeat("x", record.MaxBody+1), http.StatusRequestEntityTooLarge)
@@ -143,6 +151,7 @@ func TestLimits(t *testing.T) {
 }
 
 func TestConflictsAreKeptUpToTen(t *testing.T) {
+	t.Parallel()
 	s := start(t, localtest.Config)
 	s.Send("pay", payment("a", 0), ok)
 	for amount := 1; amount <= record.MaxConflicts+1; amount++ {
@@ -171,6 +180,7 @@ destinations:
 `
 
 func TestGuardRefusesASignatureUnderAnotherID(t *testing.T) {
+	t.Parallel()
 	s := start(t, headerIDConfig)
 	request := s.Sign("pay", `{"order":1}`)
 	s.Post(request, ok)
@@ -183,6 +193,7 @@ func TestGuardRefusesASignatureUnderAnotherID(t *testing.T) {
 }
 
 func TestFailureBetweenGuardAndRecordLosesNothing(t *testing.T) {
+	t.Parallel()
 	s := start(t, headerIDConfig)
 	s.Wire.Refuse(local.ReceiveFunction, "dynamodb:PutItem", 1, 1)
 	request := s.Sign("pay", `{"order":1}`)
@@ -195,6 +206,7 @@ func TestFailureBetweenGuardAndRecordLosesNothing(t *testing.T) {
 }
 
 func TestSecretRotation(t *testing.T) {
+	t.Parallel()
 	s := start(t, localtest.Config, func(o *local.Options) { o.Secrets = map[string]string{"signing/pay": "old"} })
 	s.Send("pay", payment("a", 1), ok)
 	_, err := s.Cloud.Vault.Set(t.Context(), "signing/pay", "new", false)
@@ -211,6 +223,7 @@ func TestSecretRotation(t *testing.T) {
 }
 
 func TestRevokedSecretStopsVerifying(t *testing.T) {
+	t.Parallel()
 	s := start(t, localtest.Config)
 	_, err := s.Cloud.Vault.Set(t.Context(), "signing/pay", "new", true)
 	expect.NoError(t, err)
@@ -219,6 +232,7 @@ func TestRevokedSecretStopsVerifying(t *testing.T) {
 }
 
 func TestAbsentSecretIsUnavailable(t *testing.T) {
+	t.Parallel()
 	s := start(t, localtest.Config, func(o *local.Options) { o.Secrets = map[string]string{"signing/pay": ""} })
 	for range 5 {
 		s.Send("pay", payment("a", 1), http.StatusServiceUnavailable)
@@ -227,6 +241,7 @@ func TestAbsentSecretIsUnavailable(t *testing.T) {
 }
 
 func TestCredentialsAreNeitherLoggedNorStored(t *testing.T) {
+	t.Parallel()
 	s := start(t, localtest.Config)
 	request := s.Sign("pay", `{"id":"a","holder":"private-name"}`)
 	request.Headers["authorization"], request.Headers["x-shop"] = "Basic private-token", "north"

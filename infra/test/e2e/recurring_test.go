@@ -7,6 +7,7 @@ import (
 )
 
 func TestEqualBodiesAreDeliveredFlaggedWhereTheyCanRecur(t *testing.T) {
+	t.Parallel()
 	keyed := func(body, key string) provider.Request { return unsigned(body, "idempotency-key", key) }
 	withQuery := func(r provider.Request, query string) provider.Request {
 		r.URL = "?" + query

@@ -43,6 +43,7 @@ func neverKept(t *testing.T, s *localtest.Stack, texts ...string) {
 }
 
 func TestRedactedValuesAreNeitherStoredNorDelivered(t *testing.T) {
+	t.Parallel()
 	const multipart = "--b\r\nContent-Disposition: form-data; name=\"card[number]\"\r\n\r\n%s\r\n--b--\r\n"
 	for name, c := range map[string]struct{ settings, contentType, body, wantType, want string }{
 		"JSON keeps its other bytes": {
@@ -86,6 +87,7 @@ func TestRedactedValuesAreNeitherStoredNorDelivered(t *testing.T) {
 }
 
 func TestRedactReachesCompressedBodiesHeadersAndTheQuery(t *testing.T) {
+	t.Parallel()
 	s := startPreset(t, "hmac-sha256, redact: [body.card, header.X-Card, query.card]")
 	request := compressed(t, `{"id":"a","card":"`+card+`"}`, 9)
 	request.Headers["x-card"] = card
@@ -100,6 +102,7 @@ func TestRedactReachesCompressedBodiesHeadersAndTheQuery(t *testing.T) {
 }
 
 func TestEventsThatDifferOnlyInARedactedParameterAreNotDuplicates(t *testing.T) {
+	t.Parallel()
 	// Where the body is signed and the address is not, the second may be a captured request.
 	for settings, secondStatus := range map[string]int{"bearer-token, can_recur: false": ok, "hmac-sha256": http.StatusConflict} {
 		s := startPreset(t, settings+", redact: query.email")
@@ -115,6 +118,7 @@ func TestEventsThatDifferOnlyInARedactedParameterAreNotDuplicates(t *testing.T) 
 }
 
 func TestRedactReachesItemsAndPayloads(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct{ settings, body, want string }{
 		{"gocardless, redact: body.events.*.card", `{"events":[{"id":"a","card":1}]}`, `{"id":"a","card":"[redacted]"}`},
 		{"gocardless, redact: item.card", `{"events":[{"id":"a","card":1}]}`, `{"id":"a","card":"[redacted]"}`},
@@ -129,6 +133,7 @@ func TestRedactReachesItemsAndPayloads(t *testing.T) {
 }
 
 func TestNoStoredHashConfirmsAGuessAtARedactedValue(t *testing.T) {
+	t.Parallel()
 	body := func(pin int) string { return fmt.Sprintf(`{"subscription_id":"s","pin":%d}`, pin) }
 	// These name an event by its content, by a hash beside an unsigned header, and by its content under a public key.
 	for _, settings := range []string{"hmac-sha256", "woocommerce", "wise, pin: {subscription: s}"} {
@@ -153,6 +158,7 @@ func TestNoStoredHashConfirmsAGuessAtARedactedValue(t *testing.T) {
 }
 
 func TestABodyThatCannotBeRedactedIsRefusedLoudly(t *testing.T) {
+	t.Parallel()
 	s := startPreset(t, "hmac-sha256, redact: body.card")
 	for _, c := range []struct{ contentType, body string }{
 		{jsonType, `{"card":"` + card + `",}`}, {jsonType, `{"card":"` + card}, {"text/xml", "<card>" + card + "</card>"},
@@ -167,6 +173,7 @@ func TestABodyThatCannotBeRedactedIsRefusedLoudly(t *testing.T) {
 }
 
 func TestRedactAppliesToWhatTheProvidersAPIGives(t *testing.T) {
+	t.Parallel()
 	const settings = ", redact: body.data.object.card, routes: [{to: fresh}]"
 	t.Run("confirm", func(t *testing.T) {
 		s, _ := startAPI(t, "provider: stripe, confirm: true"+settings, answering(ok, `{"object":"payment_intent","card":"`+card+`"}`), books(accept))
@@ -185,6 +192,7 @@ func TestRedactAppliesToWhatTheProvidersAPIGives(t *testing.T) {
 }
 
 func TestARetryOfAnEventFromBeforeRedactIsADuplicate(t *testing.T) {
+	t.Parallel()
 	const body = `{"event_id":"a","token":"verification"}`
 	s := startPreset(t, "slack")
 	expect.NoError(t, s.Operator.Records.Create(t.Context(), record.New("pay", "a", "", s.Now()), record.Payload{Body: []byte(body)}))
@@ -192,6 +200,7 @@ func TestARetryOfAnEventFromBeforeRedactIsADuplicate(t *testing.T) {
 }
 
 func TestPresetsRedactTheirVendorsCredentials(t *testing.T) {
+	t.Parallel()
 	const credential = "a-credential"
 	for _, c := range []struct{ settings, query, body string }{
 		{"slack", "", `{"event_id":"a","token":"` + credential + `"}`},

@@ -41,6 +41,7 @@ func compressed(t *testing.T, body string, level int) provider.Request {
 }
 
 func TestGzipIsReadInflatedAndDeliveredAsItCame(t *testing.T) {
+	t.Parallel()
 	for _, signed := range []string{"{body}", "{decoded}"} {
 		t.Run(signed, func(t *testing.T) {
 			s := startPreset(t, `hmac-sha256, signed: "`+signed+`"`)
@@ -60,6 +61,7 @@ func TestGzipIsReadInflatedAndDeliveredAsItCame(t *testing.T) {
 }
 
 func TestGzipSignedBeforeCompressionNeedsDecoded(t *testing.T) {
+	t.Parallel()
 	for settings, status := range map[string]int{`hmac-sha256, signed: "{decoded}"`: ok, "hmac-sha256": http.StatusUnauthorized} {
 		s := startPreset(t, settings)
 		r := withHeader(s.Sign("pay", payment("a", 5)), "content-encoding", "GZIP")
@@ -74,6 +76,7 @@ func TestGzipSignedBeforeCompressionNeedsDecoded(t *testing.T) {
 }
 
 func TestTheUnsignedEncodingCannotMakeASecondEvent(t *testing.T) {
+	t.Parallel()
 	s := startPreset(t, "hmac-sha256")
 	captured := s.SignRequest("pay", compressed(t, payment("a", 5), gzip.BestSpeed))
 	s.Post(captured, ok)
@@ -88,6 +91,7 @@ func TestTheUnsignedEncodingCannotMakeASecondEvent(t *testing.T) {
 }
 
 func TestItemsOfAGzipBatchAreDeliveredPlain(t *testing.T) {
+	t.Parallel()
 	s := startPreset(t, "gocardless")
 	deliver(s, compressed(t, `{"events":[{"id":"a"}]}`, gzip.BestSpeed))
 	same(t, "bodies", s.Shop.Bodies(), []string{`{"id":"a"}`})
@@ -95,6 +99,7 @@ func TestItemsOfAGzipBatchAreDeliveredPlain(t *testing.T) {
 }
 
 func TestInflatingIsBoundedAndFollowsVerification(t *testing.T) {
+	t.Parallel()
 	s := startPreset(t, "slack")
 	s.Post(s.SignRequest("pay", compressed(t, strings.Repeat(" ", field.MaxDecoded), gzip.BestSpeed)), ok)
 	bomb := s.SignRequest("pay", compressed(t, strings.Repeat(" ", field.MaxDecoded+1), gzip.BestSpeed))
@@ -108,6 +113,7 @@ func TestInflatingIsBoundedAndFollowsVerification(t *testing.T) {
 }
 
 func TestPathAndQueryReachEveryKindOfDestination(t *testing.T) {
+	t.Parallel()
 	s := start(t, `
 sources: {pay: {provider: hmac-sha256, methods: [post, put], routes: [{to: [shop, bus]}]}}
 destinations: {shop: {http: {url: "$SHOP/in"}}, bus: {eventbridge: {bus: default}}}`)
@@ -136,6 +142,7 @@ destinations: {shop: {http: {url: "$SHOP/in"}}, bus: {eventbridge: {bus: default
 }
 
 func TestForwardURLStaysBelowTheDestination(t *testing.T) {
+	t.Parallel()
 	s := start(t, `
 sources: {pay: {provider: hmac-sha256, routes: [{to: shop}]}}
 destinations: {shop: {http: {url: "$SHOP/in?tenant=a", forward_url: true}}}`)
@@ -158,6 +165,7 @@ destinations: {shop: {http: {url: "$SHOP/in?tenant=a", forward_url: true}}}`)
 }
 
 func TestATokenInTheQueryIsNotKept(t *testing.T) {
+	t.Parallel()
 	s := startPreset(t, "custom, algorithm: token, signature: {from: query.k}, methods: GET, id: query.n")
 	for _, query := range []string{"?n=1&state=paid", "?n=1&state=paid", "?state=open", "?state=closed"} {
 		deliver(s, provider.Request{URL: query})
@@ -167,6 +175,7 @@ func TestATokenInTheQueryIsNotKept(t *testing.T) {
 }
 
 func TestASignedURLIncludesTheFurtherPath(t *testing.T) {
+	t.Parallel()
 	s := startPreset(t, `twilio, public_url: "https://hooks.example.com/sms"`, withSecret("hush"))
 	mac := hmac.New(sha256.New, []byte("hush"))
 	mac.Write([]byte("https://hooks.example.com/sms/status?order=1MessageSidSM1"))
@@ -183,6 +192,7 @@ func withSecret(value string) func(*local.Options) {
 }
 
 func TestTwilioCallbacksHaveTheirOwnTypes(t *testing.T) {
+	t.Parallel()
 	s := startPreset(t, "twilio")
 	for _, form := range []string{
 		"CallSid=c&CallStatus=completed",
@@ -222,6 +232,7 @@ func inboundMail(t *testing.T, s *localtest.Stack, token, attachment string) pro
 }
 
 func TestMailgunRoutesAsMultipart(t *testing.T) {
+	t.Parallel()
 	s := startPreset(t, "mailgun")
 	first := inboundMail(t, s, "1", "one")
 	s.Post(first, ok)
@@ -238,6 +249,7 @@ func TestMailgunRoutesAsMultipart(t *testing.T) {
 }
 
 func TestRequestsThatWereRefusedAreAccepted(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		preset  string
 		request provider.Request
@@ -269,6 +281,7 @@ func probe(t *testing.T, s *localtest.Stack, method, target, body, header string
 }
 
 func TestProbesAndRefusals(t *testing.T) {
+	t.Parallel()
 	const echo = `hmac-sha256, variants: [{when: {query.origin: "*"}, algorithm: none, handshake: {headers: {Allowed-Origin: "{query.origin}"}}}]`
 	for _, c := range []struct{ settings, method, target, body, header, want string }{
 		{"intercom", "HEAD", "/", "", "", "200  "},
@@ -286,6 +299,7 @@ func TestProbesAndRefusals(t *testing.T) {
 }
 
 func TestZoomsTimestampMayBeSecondsOrMilliseconds(t *testing.T) {
+	t.Parallel()
 	s := startPreset(t, "zoom", withSecret("hush"))
 	now := s.Now()
 	lastRetry := now.Add(-85 * time.Minute)
@@ -300,6 +314,7 @@ func TestZoomsTimestampMayBeSecondsOrMilliseconds(t *testing.T) {
 }
 
 func TestEqualBodiesAtOtherAddressesAreNotDuplicates(t *testing.T) {
+	t.Parallel()
 	const body = "status=paid"
 	requests := []provider.Request{{}, {Path: "/orders/1"}, {Path: "/orders/2"}, {URL: "?token=3"}}
 	for _, settings := range []string{"custom, algorithm: token, signature: {from: header.X-Token}", "twilio", "hmac-sha256, guard: false"} {
@@ -320,6 +335,7 @@ func TestEqualBodiesAtOtherAddressesAreNotDuplicates(t *testing.T) {
 }
 
 func TestARetryWithAQueryMatchesARecordThatHasNone(t *testing.T) {
+	t.Parallel()
 	const form = "CallSid=c"
 	s := startPreset(t, "twilio")
 	id := fmt.Sprintf("c:%x", sha256.Sum256([]byte("CallSidc")))
@@ -328,6 +344,7 @@ func TestARetryWithAQueryMatchesARecordThatHasNone(t *testing.T) {
 }
 
 func TestTheUnsignedContentTypeCannotMakeASecondEvent(t *testing.T) {
+	t.Parallel()
 	s := startPreset(t, "hmac-sha256")
 	form := func(boundary string) provider.Request {
 		body := fmt.Sprintf("--%s\r\nContent-Disposition: form-data; name=\"a\"\r\n\r\n1\r\n--%[1]s--\r\n", boundary)
@@ -339,6 +356,7 @@ func TestTheUnsignedContentTypeCannotMakeASecondEvent(t *testing.T) {
 }
 
 func TestAPresetsBatchCanBeTurnedOff(t *testing.T) {
+	t.Parallel()
 	s := startPreset(t, "meta, batch: [], id: none, type: body.object")
 	s.Send("pay", `{"object":"page","entry":[{},{}]}`, ok)
 	same(t, "events", s.Drain(), 1)

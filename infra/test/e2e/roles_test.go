@@ -22,13 +22,13 @@ type permission struct{ function, action, resource string }
 // destinationARNs is the parameter in which a team lists its destinations' targets.
 const destinationARNs = "${DestinationArns}"
 
-// signedRequests are what an HTTP destination with sigv4 needs. It calls its URL without the SDK, so no test's wire sees that.
+// signedRequests are what an HTTP destination with sigv4 needs. It calls its URL without the SDK, so Wire never sees the call.
 var signedRequests = []permission{
 	{local.ProcessFunction, "execute-api:Invoke", destinationARNs},
 	{local.ProcessFunction, "lambda:InvokeFunctionUrl", destinationARNs},
 }
 
-// readLayer is the check function's one call. It is no part of a local stack, so no test's wire sees that either.
+// readLayer is the check function's one call. A local stack does not run that function, so Wire never sees the call.
 var readLayer = permission{
 	local.CheckFunction, "lambda:GetLayerVersion", "arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:layer:${AWS::StackName}:*",
 }
@@ -43,7 +43,7 @@ func noteUses(t *testing.T, s *localtest.Stack) {
 	sam := theTemplate(t)
 	uses.Lock()
 	defer uses.Unlock()
-	for _, call := range s.Wire.Calls() {
+	for _, call := range s.Wire.CallsWithWarmUp() {
 		variables := sam.variables(call.Function)
 		uses.by[permission{call.Function, call.Action, resourceOf(call, s.Cloud.Names, variables)}] = t.Name()
 		// S3 reports a missing object only to a caller that may list the bucket. No emulator checks that.

@@ -38,6 +38,7 @@ func bodiesAt(s *localtest.Stack, path string) []string {
 }
 
 func TestFilteredEventIsReshapedForOneDestination(t *testing.T) {
+	t.Parallel()
 	s := start(t, withAlert(".amount > 9007199254740992", `{text: "\($source) \($id)", amount, fee}`))
 	sent := []string{`{"id":"a", "amount":9007199254740992}`, `{"id":"b", "amount":9007199254740993, "fee":1.10}`}
 	for _, body := range sent {
@@ -50,6 +51,7 @@ func TestFilteredEventIsReshapedForOneDestination(t *testing.T) {
 }
 
 func TestFailedExpressionKillsItsOwnDeliveryAndLogsNoBody(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct{ when, transform, reason, detail string }{
 		{".card + 1", ".", "chat: `when` of route 2 failed", "VISA-4242"},
 		{"true", "error(.card)", "chat: `transform` failed", "VISA-4242"},
@@ -77,6 +79,7 @@ func TestFailedExpressionKillsItsOwnDeliveryAndLogsNoBody(t *testing.T) {
 }
 
 func TestEraseDeletesADestinationsOwnCopy(t *testing.T) {
+	t.Parallel()
 	for name, change := range map[string]func(*config.Config) *config.Config{
 		"as it was configured":          func(c *config.Config) *config.Config { return c },
 		"after the destination is gone": func(c *config.Config) *config.Config { return &config.Config{Sources: c.Sources} },
@@ -102,6 +105,7 @@ func TestEraseDeletesADestinationsOwnCopy(t *testing.T) {
 
 // Poll runs no jq, so it must not count on an event passing a filter.
 func TestTwinIsNotWithheldForAnEventThatAFilterStops(t *testing.T) {
+	t.Parallel()
 	t.Run("the snapshot is stopped", func(t *testing.T) {
 		s, _ := startAPI(t, pollStripe+`, routes: [{when: '$id == "thin"', to: shop}]`, snapshotAnd(thinList), books(acceptAll))
 		pollAfter(t, s, 0)

@@ -9,6 +9,7 @@ import (
 	"postern/infra/test/localtest"
 )
 
+// This test is not parallel, because NewInternet replaces the default transport.
 func TestLocalStackConfirmsEachPresetsSampleOffline(t *testing.T) {
 	internet := localtest.NewInternet(t, http.NotFound)
 	for name, object := range map[string]string{

@@ -18,6 +18,7 @@ import (
 )
 
 func TestAllowFromIsCheckedBeforeTheSecret(t *testing.T) {
+	t.Parallel()
 	s := startPreset(t, "hmac-sha256, allow_from: [203.0.113.0/24, '2001:db8::/32']")
 	s.Advance(time.Hour) // the cached secret has expired
 	before := len(s.Wire.Calls())
@@ -35,6 +36,7 @@ func TestAllowFromIsCheckedBeforeTheSecret(t *testing.T) {
 }
 
 func TestAllowFromThatWouldMeanNothingIsRefused(t *testing.T) {
+	t.Parallel()
 	for value, want := range map[string]string{
 		"[]": "is empty", "": "no value", "10.0.0.0/33": "not an address", "example.com": "not an address", "'::ffff:10.0.0.0/104'": "not an address",
 		"203.0.113.7/2": "write 192.0.0.0/2 for the range, or 203.0.113.7 for the one address",
@@ -47,6 +49,7 @@ func TestAllowFromThatWouldMeanNothingIsRefused(t *testing.T) {
 }
 
 func TestBodyIsErasedOnFinishAndStillDeduplicates(t *testing.T) {
+	t.Parallel()
 	s := startPreset(t, "stripe, keep_body: false")
 	erased := func(id string, state record.State) bool {
 		r := s.Record("pay", id, state)
@@ -81,6 +84,7 @@ func TestBodyIsErasedOnFinishAndStillDeduplicates(t *testing.T) {
 }
 
 func TestAnEventIgnoredForLackOfATypeKeepsItsBody(t *testing.T) {
+	t.Parallel()
 	s := start(t, `{sources: {pay: {provider: hmac-sha256, keep_body: false, routes: [{types: "payment.*", to: shop}]}}, destinations: {shop: {http: {url: "$SHOP"}}}}`)
 	s.Send("pay", `{"id":"untyped","kind":"payment.succeeded"}`, ok)
 	s.Send("pay", `{"id":"unwanted","type":"ping"}`, ok)
@@ -92,6 +96,7 @@ func TestAnEventIgnoredForLackOfATypeKeepsItsBody(t *testing.T) {
 }
 
 func TestADiscardLeavesALargeBodyToSweep(t *testing.T) {
+	t.Parallel()
 	s := startPreset(t, "stripe, keep_body: false")
 	s.Shop.Answer(http.StatusBadRequest)
 	s.Send("pay", largePayment("a", 200<<10), ok)
@@ -109,6 +114,7 @@ func TestADiscardLeavesALargeBodyToSweep(t *testing.T) {
 }
 
 func TestARetryOfAnErasedEventIsComparedUnderItsVariant(t *testing.T) {
+	t.Parallel()
 	// The header that chooses the variant is a signature, so it is not stored.
 	s := startPreset(t, `hmac-sha256, keep_body: false, variants: [{when: {header.X-Sig2: "*"}, signature: {from: header.X-Sig2}, volatile: body.try}]`)
 	for try := range 2 {
@@ -121,6 +127,7 @@ func TestARetryOfAnErasedEventIsComparedUnderItsVariant(t *testing.T) {
 }
 
 func TestTraceparentFollowsTheEvent(t *testing.T) {
+	t.Parallel()
 	const own = "00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-00"
 	made := regexp.MustCompile(`^00-[0-9a-f]{32}-[0-9a-f]{16}-01$`)
 	seen := map[string]bool{}
@@ -163,6 +170,7 @@ func TestTraceparentFollowsTheEvent(t *testing.T) {
 }
 
 func TestErasedBatchesAndCallbacksStillDeduplicate(t *testing.T) {
+	t.Parallel()
 	for name, requests := range unusualRequests() {
 		t.Run(name, func(t *testing.T) {
 			s := startPreset(t, name+", keep_body: false")

@@ -12,9 +12,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-github/v93/github"
-	"github.com/stripe/stripe-go/v85/webhook"
-
 	"postern/infra/local"
 	"postern/infra/postern/sender"
 	"postern/infra/test/expect"
@@ -103,6 +100,7 @@ func unusualRequests() map[string][]provider.Request {
 }
 
 func TestSignAsProviderHoldsForEveryPresetWithASharedSecret(t *testing.T) {
+	t.Parallel()
 	service := newExistingService(t)
 	secrets := map[string]string{}
 	var names, refused, sources, destinations []string
@@ -154,7 +152,6 @@ func TestSignAsProviderHoldsForEveryPresetWithASharedSecret(t *testing.T) {
 					same(t, "list", bytes.Contains(r.Body, []byte("[")), bytes.Contains(original.Body, []byte("[")))
 					same(t, "headers", r.Headers["user-agent"]+r.Headers["x-forwarded-host"], "Vendor/1")
 					same(t, "spelling", r.Headers["svix-signature"] != "", original.Headers["svix-id"] != "")
-					verifyAsVendor(t, name, r, secret)
 				}
 				for _, e := range sent.Events {
 					// The id of a GET from Twilio depends on the service's own query.
@@ -168,18 +165,8 @@ func TestSignAsProviderHoldsForEveryPresetWithASharedSecret(t *testing.T) {
 	}
 }
 
-func verifyAsVendor(t *testing.T, name string, r provider.Request, secret string) {
-	t.Helper()
-	switch name {
-	case "stripe":
-		expect.NoError(t, webhook.ValidatePayload(r.Body, r.Headers["stripe-signature"], secret))
-	case "github":
-		_, err := github.ValidatePayloadFromBody(r.Headers["content-type"], bytes.NewReader(r.Body), r.Headers["x-hub-signature-256"], []byte(secret))
-		expect.NoError(t, err)
-	}
-}
-
 func TestSignAsProviderWithGzip(t *testing.T) {
+	t.Parallel()
 	for name, wantEncoding := range map[string]string{"stripe": "gzip", "linear": ""} {
 		service := newExistingService(t)
 		s := start(t, fmt.Sprintf(`{sources: {pay: {provider: %s, routes: [{to: old}]}}, destinations: {old: {http: {url: "%s/", sign_as: provider}}}}`, name, service.url))
@@ -208,6 +195,7 @@ func TestSignAsProviderWithGzip(t *testing.T) {
 }
 
 func TestSignAsProviderSignsAPolledEvent(t *testing.T) {
+	t.Parallel()
 	service := newExistingService(t)
 	listed := stripeEvent("a", 0)
 	api := httptest.NewServer(stripeList(listed))
@@ -219,5 +207,6 @@ func TestSignAsProviderSignsAPolledEvent(t *testing.T) {
 	pollAfter(t, s, 0)
 	got := service.take()[0]
 	same(t, "body", string(got.Body), listed)
-	verifyAsVendor(t, "stripe", got, "whsec_own")
+	_, err := s.Operator.Config.Sources["pay"].Provider.Verify(got, []string{"whsec_own"}, s.Now())
+	expect.NoError(t, err)
 }

@@ -37,6 +37,7 @@ func messagesOf(t *testing.T, s *localtest.Stack, queue string) []sqstypes.Messa
 }
 
 func TestEveryKindOfTargetGetsTheEventAndIsLogged(t *testing.T) {
+	t.Parallel()
 	for settings, arn := range map[string]string{
 		"{sqs: {arn: %q}}":         "arn:aws:sqs:eu-west-1:111122223333:" + rand.Text(),
 		"{sns: {arn: %q}}":         "arn:aws:sns:eu-west-1:111122223333:orders",
@@ -54,6 +55,7 @@ func TestEveryKindOfTargetGetsTheEventAndIsLogged(t *testing.T) {
 }
 
 func TestFIFOQueueDropsARepeatedDelivery(t *testing.T) {
+	t.Parallel()
 	queue := rand.Text() + ".fifo"
 	s := start(t, routedTo(`{sqs: {arn: "arn:aws:sqs:eu-west-1:111122223333:`+queue+`"}}`))
 	s.Wire.LoseResponse(local.ProcessFunction, "sqs:SendMessage", 0, 1)
@@ -67,6 +69,7 @@ func TestFIFOQueueDropsARepeatedDelivery(t *testing.T) {
 }
 
 func TestQueueGetsAPointerToALargeBody(t *testing.T) {
+	t.Parallel()
 	queue := rand.Text()
 	s := start(t, routedTo(`{sqs: {arn: "arn:aws:sqs:eu-west-1:111122223333:`+queue+`"}}`))
 	large := largePayment("a", 1<<20)
@@ -80,6 +83,7 @@ func TestQueueGetsAPointerToALargeBody(t *testing.T) {
 }
 
 func TestHandlerReadsItsSecretAndLogs(t *testing.T) {
+	t.Parallel()
 	handle := func(ctx context.Context, _ event.Event) error {
 		token, err := event.Secret(ctx, "destination/token")
 		event.Logger(ctx).Info("booked", "length", len(token))

@@ -12,6 +12,7 @@ import (
 )
 
 func TestBraintreesPayloadMayLackItsLastLineBreak(t *testing.T) {
+	t.Parallel()
 	s := startPreset(t, "braintree")
 	request := sender.Sample(s.Operator.Config.Sources["pay"].Provider, s.Now())
 	withPayload := func(r provider.Request, change func(string) string) provider.Request {
@@ -27,6 +28,7 @@ func TestBraintreesPayloadMayLackItsLastLineBreak(t *testing.T) {
 }
 
 func TestApplesAppIDIsCheckedInProductionIfPinned(t *testing.T) {
+	t.Parallel()
 	s := startPreset(t, `apple-app-store, pin: {bundle_id: own, environment: [Production, Sandbox], app_apple_id: "1234"}`)
 	for i, c := range []struct {
 		environment string

@@ -55,7 +55,7 @@ func (s *Shop) Deliveries() []Delivery {
 	return slices.Clone(s.deliveries)
 }
 
-// Bodies lists their bodies.
+// Bodies lists the bodies of the requests so far.
 func (s *Shop) Bodies() []string {
 	var bodies []string
 	for _, d := range s.Deliveries() {
@@ -65,7 +65,7 @@ func (s *Shop) Bodies() []string {
 }
 
 func (s *Shop) serve(w http.ResponseWriter, r *http.Request) {
-	body, _ := io.ReadAll(r.Body) // a short one fails the test's comparison
+	body, _ := io.ReadAll(r.Body) // a short body fails the test's comparison
 	time.Sleep(time.Duration(s.takes.Load()))
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -10,12 +10,16 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
+
+	"postern/infra/local"
 )
 
 // Wire lies between the functions and AWS.
 type Wire struct {
-	// isStepped means that the test hands process its messages. They then show at once, and a worker takes none itself.
+	// isStepped means that the test hands each message to process.
+	// Messages are then visible at once, and a worker receives none by itself.
 	isStepped bool
 
 	mu     sync.Mutex
@@ -54,8 +58,17 @@ func (w *Wire) add(f *fault) {
 	w.faults = append(w.faults, f)
 }
 
-// Calls lists the calls so far.
-func (w *Wire) Calls() []Call {
+// Calls lists the calls so far, without those that only open a connection at a cold start.
+func (w *Wire) Calls() []Call { return slices.DeleteFunc(w.CallsWithWarmUp(), Call.isWarmUp) }
+
+func (c Call) isWarmUp() bool {
+	readsQueue := c.Function == local.ReceiveFunction && c.Action == "sqs:GetQueueAttributes"
+	readsUnusedKey := c.Action == "dynamodb:GetItem" && gjson.GetBytes(c.Body, "Key.pk.S").Str == "warm-up"
+	return readsQueue || readsUnusedKey
+}
+
+// CallsWithWarmUp lists every call so far.
+func (w *Wire) CallsWithWarmUp() []Call {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return slices.Clone(w.calls)

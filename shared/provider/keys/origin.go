@@ -12,19 +12,18 @@ import (
 	"slices"
 
 	"github.com/go-jose/go-jose/v4"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 
 	"postern/shared/config"
 	"postern/shared/provider"
 	"postern/shared/provider/field"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 )
 
-// origin is one call that gives keys.
+// origin is a call to a provider that returns public keys.
 type origin struct {
-	// name is that of its one key, or empty for a key set.
+	// name is the name of the key that the call returns. It is empty if the call returns a key set.
 	name  string
 	fetch func(context.Context) ([]key, error)
 }
@@ -33,7 +32,7 @@ func (r *Ring) originOf(s *provider.Scheme, name, secret string) (origin, error)
 	switch {
 	case s.Certificate.From.IsSet():
 		address, ok := atPinnedHost(s.Certificate, name)
-		// One spelling alone is taken, since each would have a place in the cache.
+		// Only one spelling of an address is accepted, since each spelling would take a place in the cache.
 		if !ok || !s.Certificate.Path.Matches(address.Path) || name != address.Scheme+"://"+address.Host+address.Path {
 			return origin{}, provider.UntrustedKey
 		}
@@ -90,7 +89,7 @@ func (r *Ring) fetchCertificate(ctx context.Context, c provider.Certificate, add
 	return []key{{address, inPEM("CERTIFICATE", leaf.Raw)}}, nil
 }
 
-// errNoHost is no word of the provider's, so it does not withdraw a key that is held.
+// errNoHost comes from DNS and not from the provider, so a cached key stays valid after this error.
 var errNoHost = fmt.Errorf("%w: the certificate's host does not exist", provider.UnknownKey)
 
 // certificateError tells an address that a stranger made up from a fault at the provider.
@@ -123,7 +122,7 @@ func (r *Ring) fetchSet(ctx context.Context, settings provider.JWTSettings) ([]k
 	if err != nil {
 		return nil, fmt.Errorf("fetch jwt.keys_url: %w", err)
 	}
-	// Each key is read alone, so that one of an unknown kind does not hide the others.
+	// Each key is read alone, so that a key of an unknown kind does not hide the others.
 	var set struct {
 		Keys []jsontext.Value `json:"keys"`
 	}
@@ -140,7 +139,8 @@ func (r *Ring) fetchSet(ctx context.Context, settings provider.JWTSettings) ([]k
 }
 
 func (r *Ring) fetchFromPlaid(ctx context.Context, settings provider.JWTSettings, credentials provider.Credentials, name string) ([]key, error) {
-	question, _ := json.Marshal(map[string]string{"client_id": credentials.ClientID, "secret": credentials.Secret, "key_id": name}, field.AsSent) // strings cannot fail
+	members := map[string]string{"client_id": credentials.ClientID, "secret": credentials.Secret, "key_id": name}
+	question, _ := json.Marshal(members, json.Deterministic(true), field.AsSent) // strings cannot fail
 	text, err := r.call(ctx, http.MethodPost, settings.KeysURL, question)
 	if answer, _ := errors.AsType[statusError](err); answer.code == "INVALID_WEBHOOK_VERIFICATION_KEY_ID" {
 		return nil, provider.UnknownKey
