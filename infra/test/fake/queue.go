@@ -49,7 +49,7 @@ func (q *Queue) SendAll(_ context.Context, messages []record.Message) error {
 	return nil
 }
 
-// Add queues a body that shows after the delay.
+// Add queues a body that becomes visible after the delay.
 func (q *Queue) Add(body string, delay time.Duration) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -63,7 +63,7 @@ func (q *Queue) insert(m *message, delay time.Duration) {
 	q.messages = slices.Insert(q.messages, i, m)
 }
 
-// Next is when a message can next be received, unless the queue is empty.
+// Next returns when a message can next be received, or false if the queue is empty.
 func (q *Queue) Next() (time.Time, bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -107,7 +107,7 @@ func (q *Queue) Receive(_ context.Context, hide, _ time.Duration) (batch []event
 	return batch, nil
 }
 
-// Hide changes when a received message shows again.
+// Hide changes when a received message becomes visible again.
 func (q *Queue) Hide(_ context.Context, receipt string, wait time.Duration) error {
 	q.mu.Lock()
 	defer q.mu.Unlock()

@@ -14,7 +14,7 @@ import (
 
 // Table is a store.Table. Its zero value is empty.
 type Table struct {
-	// Written, if set, is told of each write and must see to Reindex. That makes the index stale.
+	// Written, if set, is called after each write in place of Reindex, so that a test can let the index go stale.
 	Written func(store.Item)
 
 	mu         sync.Mutex
@@ -24,7 +24,8 @@ type Table struct {
 
 type row struct {
 	item store.Item
-	// order stands in for the key among equal times: an object's key is random, and would spoil a replay.
+	// order breaks ties between equal times. DynamoDB uses the key, but the key of an S3 object's marker is random,
+	// and a seed of the simulation would not replay.
 	order int
 	// listed holds the item's place in each index.
 	listed [2]*listing
@@ -104,7 +105,7 @@ func (t *Table) GetMany(ctx context.Context, keys []string) (items []store.Item,
 	return items, nil
 }
 
-// Reap deletes the item if it has expired, as DynamoDB does in its own time.
+// Reap deletes the item if it has expired, as DynamoDB does some time after the TTL.
 func (t *Table) Reap(key string, now time.Time) {
 	t.mu.Lock()
 	if r := t.row(key); expired(r.item, now) {

@@ -71,7 +71,7 @@ func (w *world) sign(h *webhook, body []byte, key string) provider.Request {
 	return signed
 }
 
-// send plays the provider, and those who watch it.
+// send plays the provider, and the attackers who capture or forge its requests.
 func (w *world) send(h *webhook, batchMates ...*webhook) {
 	if h.firstSent.IsZero() {
 		h.firstSent = time.Now()
@@ -173,7 +173,7 @@ const maxRetryAfter = 90 * time.Second
 // response is what a destination does with a delivery.
 type response struct {
 	took time.Duration
-	// accepts means that it acts on the event, even if its answer is lost.
+	// accepts means that the destination acts on the event, even if its answer is lost.
 	accepts bool
 	err     error
 	// overruns means that the handler takes its time whatever the timeout.

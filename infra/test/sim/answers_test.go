@@ -76,7 +76,7 @@ func TestDeniedRetriesTripTheBreakerToo(t *testing.T) {
 		w.every(100*time.Millisecond, 10*time.Second, func() { w.pay() })
 		w.after(20*time.Second, func() { w.answerUntil(5*time.Minute, denied) })
 	})
-	// Those that are under way as it trips die too: two batches at most.
+	// Events that are under way when the breaker trips die too: two batches at most.
 	atMost(t, "events not done", len(w.rows)-w.count(record.Done), 20)
 }
 

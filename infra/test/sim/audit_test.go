@@ -37,12 +37,12 @@ func newAudit() audit {
 // history is what became of a webhook.
 type history struct {
 	acknowledged bool
-	// contested means that it shares its id, or that someone sent it under another.
+	// contested means that another webhook has the same id, or that someone sent this one again under a new id.
 	contested bool
 	rows      []*row
 	// occurrences holds, for bytes that are sent as several events, whether each was acknowledged.
 	occurrences map[string]bool
-	// thin means that it is a listed event's second form, which poll may discard.
+	// thin means that the webhook is the twin of a listed event, which poll may discard.
 	thin bool
 	// accepted lists the deliveries that a destination acted on.
 	accepted []*serviceCall
@@ -53,18 +53,18 @@ type row struct {
 	*webhook
 	item   store.Item
 	record record.Record
-	// lives counts, for each destination, the replays after it had the event.
+	// lives counts, for each destination, the replays of an event that the destination already had.
 	lives   map[string]int
 	notices []int
 	// wasOver holds the destinations for which an ordered event has at some time needed no place.
 	wasOver map[string]bool
 	// firstReopened is when an ordered event's first redrive or replay was stored, or zero.
 	firstReopened time.Time
-	// asked holds what operators have asked of it.
+	// asked holds the actions that operators have asked for on the record.
 	asked            map[string]bool
 	queued, conflict bool
 	deliveryKey      string
-	// occurrence is its X-Id header.
+	// occurrence is the request's X-Id header.
 	occurrence string
 	running    []*serviceCall
 	// answers holds each destination's last answer in this round.
@@ -134,7 +134,7 @@ func (w *world) track(r *row, item store.Item) {
 	if r.subject != nil {
 		w.trackOrder(r)
 	}
-	// Only a scenario holds a destination for that long.
+	// No storm holds a destination for 12 hours, though a scenario may.
 	if (r.subject != nil || w.config == stormed) && time.Since(r.item.ReceivedAt) > 12*time.Hour {
 		w.violate("%s was left in a line or a backlog until its daily check", r.id)
 	}

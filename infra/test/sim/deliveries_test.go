@@ -19,11 +19,11 @@ type serviceCall struct {
 	to            string
 	attempt, life int
 	sent          time.Time
-	// overruns means that its handler ignores the timeout.
+	// overruns means that the handler ignores the timeout.
 	overruns bool
-	// carries is the version of its subject that its body has.
+	// carries is the version of the subject in the delivered body.
 	carries int
-	// final and notBefore are what its answer said of the next try.
+	// final and notBefore are what the destination's answer said of the next try.
 	final      bool
 	notBefore  time.Time
 	answerLost bool

@@ -2,7 +2,8 @@
 // All of it is test code; docs/simulation.md has the commands and results.
 //
 // A goroutine that calls out is parked. When all are parked, the seed decides each call's delay and fault, and one
-// goroutine at a time goes on, so a seed replays exactly. Each has 20 minutes of traffic and faults, then calm until the stack is idle.
+// goroutine at a time goes on, so a seed replays exactly. A seed plays a "storm": 20 minutes of traffic and faults,
+// then no faults until the stack is idle.
 //
 // # Faults
 //
@@ -12,20 +13,22 @@
 //   - The table: an index up to 3 minutes stale, and expired items that are deleted late or never.
 //   - A sender: retries at once, late, regrouped or never; another body under a known id; a known id after retention;
 //     a forgery; a captured request under a new id; equal bytes as separate events.
-//   - A provider's API: events that it never pushes, lists late, lists under another id or contradicts; rate limits; two polls at once.
+//   - A provider's API: events that it never pushes, lists late, lists under another id or contradicts;
+//     rate limits; two polls at once.
 //   - A destination: failures, an outage, a slow spell, a 429, a lost answer, an event that kills the process,
 //     a handler that ignores its timeout.
 //   - A route: a filter that rules an event out, and a filter or transform that fails.
-//   - An object: events in any order, with equal times, and now and then a line of 220.
+//   - An order key: events in any order, with equal times, and now and then a line of 220 events.
 //   - An operator: every change at any moment, and a redrive from the AWS console.
 //
 // # What it checks
 //
-//   - A 2xx follows a record and a message. Every record ends delivered, ignored, dead, discarded or as a conflict.
+//   - A provider gets a 2xx only once the record is stored and its message is sent.
+//   - Every record ends delivered, ignored, dead, discarded or as a conflict.
 //   - A forged request writes nothing, and an honest retry is never a conflict.
 //   - No delivery has two attempts at once, and none repeats without a fault or an operator.
 //   - A destination gets no more than its concurrency and its rate, and a backlog has one dispatcher and ends empty.
 //   - Retries obey Retry-After up to its cap, and keep one delivery key. No event dies without a notice.
 //   - Filters, transforms, confirm, poll and the rules of order hold.
-//   - A body stays intact until it is erased, and none outlives its record by a week.
+//   - A body stays intact until it is erased, and is deleted within a week of its record.
 package sim

@@ -55,7 +55,7 @@ func (w *world) checkOwner(by *invocation, item store.Item) {
 	w.owners[item.Key] = owner{by: by, token: token, until: gjson.Get(item.Doc, "until").Time().Add(-by.skew)}
 }
 
-// checkLimits holds a delivery that starts against its destination's concurrency and rate.
+// checkLimits checks that a starting delivery keeps to its destination's concurrency and rate.
 func (w *world) checkLimits(d *serviceCall) {
 	settings := w.config.Destinations[d.to]
 	// A handler that ignores its timeout ends with its process.
@@ -67,7 +67,8 @@ func (w *world) checkLimits(d *serviceCall) {
 
 	last := w.lastSent[d.to]
 	w.lastSent[d.to] = d
-	// A busy CPU delays each send by another time, and the dispatchers of a high rate do not space their sends between them.
+	// A busy CPU delays each send by a different amount, and the dispatchers that share a high rate
+	// do not space their sends from each other's.
 	if last == nil || w.latency > 0 || settings.Rate.PerSecond() > 64 {
 		return
 	}

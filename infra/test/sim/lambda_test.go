@@ -17,7 +17,8 @@ import (
 type mapping struct {
 	// stalled means that Lambda takes no messages.
 	stalled bool
-	// holdsBack has it take a batch while its slots are full, and keep that for the next free one. AWS does not say whether it does.
+	// holdsBack has Lambda take a batch while all workers are busy, and keep it for the next free worker.
+	// AWS does not say whether Lambda does so.
 	holdsBack bool
 	heldBack  []events.SQSMessage
 
@@ -27,7 +28,7 @@ type mapping struct {
 	idle       []*instance
 	// pollAt is when the mapping's next poll is planned, or zero.
 	pollAt time.Time
-	// longPolls are the workers' own, which wait for a message.
+	// longPolls are the workers' Receive calls that are waiting for a message.
 	longPolls []*longPoll
 	// longPollAt is when one of them is next to be answered, or zero.
 	longPollAt time.Time
@@ -88,7 +89,7 @@ func (w *world) endLongPoll(poll *longPoll) {
 	}
 }
 
-// Receive is a worker's long poll. One whose worker has crashed can still take messages.
+// Receive is a worker's long poll. The poll can still take messages after its worker has crashed.
 func (q queue) Receive(ctx context.Context, hide, wait time.Duration) (messages []events.SQSMessage, _ error) {
 	w := q.w
 	err := q.call(ctx, call{name: "receive", script: func(reply func(error)) {

@@ -84,7 +84,7 @@ func (w *world) isOrdered(r *row, destination string) bool {
 	return slices.ContainsFunc(placements, func(p config.Placement) bool { return p.Destination == destination })
 }
 
-// checkTurn holds a delivery that starts against the rules of order.
+// checkTurn checks that a starting delivery obeys the rules of order.
 func (w *world) checkTurn(d *serviceCall, e event.Event) {
 	if e.OrderKey != d.subject.name {
 		w.violate("%s has the order key %q", d.id, e.OrderKey)
@@ -92,7 +92,7 @@ func (w *world) checkTurn(d *serviceCall, e event.Event) {
 	if !w.skipsPairs {
 		w.checkPairs(d, e.Late)
 	}
-	// Books skips an event that is late by `by`, so it is told only of one that ties.
+	// Books skips an event that is late by `by`, so an event marked as late reaches books only if `by` ties.
 	if e.Late && (len(d.successorsAt(d.to)) == 0 || d.to == "books" && d.isKnownToBeOlderAt(d.to)) {
 		w.violate("%s reached %s marked as late", d.id, d.to)
 	}
@@ -115,7 +115,8 @@ func (w *world) checkPair(d *serviceCall, other *row, late bool) {
 	if slices.ContainsFunc(other.running, func(o *serviceCall) bool { return o.to == d.to && !o.by.ended.Load() }) {
 		w.violate("%s and %s of one subject reach %s at once", other.id, d.id, d.to)
 	}
-	// The turn is taken after the worker first read the record. An event that was reopened has a new place, from when process sees it.
+	// The turn is taken after the worker first read the record.
+	// A reopened event gets a new place in line only when process sees it.
 	firstRead := d.by.firstRead[d.item.Key]
 	inLine := other.acknowledgedAt.Before(firstRead) && !other.acknowledgedAt.IsZero() && !other.wasOver[d.to]
 	if inLine && other.isEarlier(d.webhook, d.to) {

@@ -55,13 +55,16 @@ func TestOutage(t *testing.T) {
 	}
 	tries := w.tries["shop"]
 	failed, _ := slices.BinarySearchFunc(tries, back, time.Time.Compare)
-	perEvent, peak := float64(failed)/(20*outage.Seconds()), float64(busiest(tries, 10*time.Second))/10
-	t.Logf("%d events, %d dead; %.3f failed attempts per event of the outage; %.1f a second at most; drained %s after it; another destination waited %s at most",
-		len(w.rows), w.count(record.Dead), perEvent, peak, tries[len(tries)-1].Sub(back).Round(time.Second), slowest)
-	// A try reaches the destination a few milliseconds after its slot, so a window can catch one or two more.
-	if w.count(record.Done) != len(w.rows) || perEvent >= 2 || peak > 50.2 || slowest > 2*time.Second {
-		t.Fail()
+	perEvent, peak := float64(failed)/(20*outage.Seconds()), busiest(tries, 10*time.Second)
+	t.Logf("%d events, %d dead; %.3f failed attempts per event of the outage; drained %s after it",
+		len(w.rows), w.count(record.Dead), perEvent, tries[len(tries)-1].Sub(back).Round(time.Second))
+	atMost(t, "events not done", len(w.rows)-w.count(record.Done), 0)
+	if perEvent >= 2 {
+		t.Errorf("%.3f failed attempts per event of the outage, want under 2", perEvent)
 	}
+	// A try reaches the destination a few milliseconds after its slot, so a window can catch one or two more.
+	atMost(t, "tries in the busiest 10 seconds", peak, 502)
+	atMost(t, "another destination's longest wait", slowest, 2*time.Second)
 }
 
 func TestPauseSpendsNoRetries(t *testing.T) {

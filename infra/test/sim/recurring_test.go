@@ -26,7 +26,7 @@ func (w *world) sendOccurrence(h *webhook, occurrence string, tries int) {
 	})
 }
 
-// occurrenceOfMany tells a row from the others of its bytes, where those are honest events too.
+// occurrenceOfMany tells apart the rows of a body that is sent as several honest events.
 func (r *row) occurrenceOfMany() string {
 	if r.occurrences == nil {
 		return ""

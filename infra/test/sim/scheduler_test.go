@@ -26,14 +26,14 @@ type scheduler struct {
 	// rate is the chance that a call meets a fault.
 	rate           float64
 	throttledUntil time.Time
-	// refusingUntil is until when every call fails.
+	// Every call fails until refusingUntil.
 	refusingUntil time.Time
 	// latency, if set, is how long every call takes. Each call then uses cpuOfACall too.
 	latency     time.Duration
 	calls       int
 	faults      map[string]int
 	invocations int
-	// trace sums up all that happened, and narrate, if set, tells it.
+	// trace is a checksum of every call so far. narrate, if set, logs each call.
 	trace   uint32
 	narrate func(format string, args ...any)
 
@@ -104,7 +104,7 @@ func (s *scheduler) run(afterEach func()) {
 			return
 		}
 		if wait := time.Until(s.agenda[0].at); wait > 0 {
-			// A goroutine may wake from a sleep of its own meanwhile, and make a call.
+			// A goroutine may wake from time.Sleep meanwhile, and make a call.
 			select {
 			case <-time.After(wait):
 			case <-s.arrived:
@@ -125,17 +125,17 @@ type invocation struct {
 	*scheduler
 	id   int
 	skew time.Duration
-	// ended is set by a return or a crash. After a crash its code runs on, but none of its calls goes out.
+	// ended is set by a return or a crash. After a crash the function's code runs on, but no call goes out.
 	ended   atomic.Bool
 	crashed bool
 	// hit holds the keys whose calls met a fault.
 	hit map[string]bool
-	// firstRead holds when it first asked for each key.
+	// firstRead holds when the invocation first asked for each key.
 	firstRead map[string]time.Time
-	// cpuFree is when its CPU has done the work of the calls so far.
+	// cpuFree is when the invocation's CPU has done the work of the calls so far.
 	cpuFree time.Time
 	end     func(returned bool)
-	// cancel ends its context, so that the code of one that has crashed soon stops.
+	// cancel ends the invocation's context, so that the function's code stops soon after a crash.
 	cancel context.CancelFunc
 }
 
@@ -171,7 +171,8 @@ func (in *invocation) finish(returned bool) {
 
 func (in *invocation) now() time.Time { return time.Now().Add(in.skew) }
 
-// call is a request to the outside. Either it has an effect, which the scheduler times and breaks, or a script.
+// call is a request to the outside. It has either an effect, to which the scheduler adds delay and faults,
+// or a script, which decides for itself when and what to reply.
 type call struct {
 	name, key string
 	effect    func() error

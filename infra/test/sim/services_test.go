@@ -21,7 +21,7 @@ type access struct {
 	w *world
 	// request is what a receive invocation handles.
 	request *request
-	// config is set for a process, which keeps its own across a deploy.
+	// config is set for an instance of process, which keeps the configuration that it started with across a deploy.
 	config *config.Config
 }
 
@@ -29,7 +29,7 @@ func (a *access) store() *store.Store { return store.New(table{a}, bucket{a}, a.
 
 func (a *access) lines() *order.Lines { return order.New(a.store(), a.clock) }
 
-// clock follows the access from one invocation to the next.
+// clock reads the current invocation's clock. A warm instance keeps its access from one invocation to the next.
 func (a *access) clock() time.Time { return a.now() }
 
 // do parks the caller until the scheduler has dealt with the effect.
@@ -41,7 +41,7 @@ func (a access) do(ctx context.Context, name, key string, effect func() error) e
 	return a.call(ctx, call{name: name, key: key, effect: effect})
 }
 
-// read is do with a result, which a late effect must not write while the caller runs.
+// read is do with a result. A failed call returns zero and leaves value unread, since a late effect may still write it.
 func read[T any](ctx context.Context, a access, name, key string, effect func() (T, error)) (T, error) {
 	var value, none T
 	err := a.do(ctx, name, key, func() (err error) {
@@ -101,7 +101,8 @@ func (t table) GetMany(ctx context.Context, keys []string) ([]store.Item, error)
 }
 
 func (t table) Query(ctx context.Context, q store.Query) (store.Page, error) {
-	// Most queries find nothing. Parking for those would be most of the simulation's work, so only a run that measures time does.
+	// Most queries find nothing. Parking for those would be most of the simulation's work,
+	// so they are answered at once unless the run measures latency.
 	if page, _ := t.w.table.Query(ctx, store.Query{Partition: q.Partition, Span: q.Span, Limit: 1}); len(page.Entries) == 0 && t.w.latency == 0 {
 		return page, nil
 	}

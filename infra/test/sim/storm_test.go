@@ -146,7 +146,8 @@ func (w *world) disturb() {
 	}
 }
 
-// flurry has a provider change a few subjects, and send the events in any order. Now and then it fills several of a line's pages.
+// flurry has a provider change a few subjects, and send the events in any order.
+// Now and then there are enough events to fill several pages of a line.
 func (w *world) flurry(spread time.Duration) {
 	count, subjects := 3+w.rng.IntN(15), 1+w.rng.IntN(3)
 	if w.chance(0.03) {

@@ -45,9 +45,9 @@ type world struct {
 	objects   map[string]int
 	expiring  []string
 	catalogue []listed
-	// down holds until when a destination fails every delivery.
+	// down holds the end of each destination's outage, in which it fails every delivery.
 	down map[string]time.Time
-	// slowUntil holds until when a destination takes seconds for each.
+	// slowUntil holds the end of each destination's slow spell, in which a delivery takes seconds.
 	slowUntil map[string]time.Time
 	// behave, if set, replaces the destinations' usual behaviour.
 	behave func(*serviceCall) response
@@ -57,7 +57,7 @@ type world struct {
 	onDownload func(in *invocation, reply func(error))
 	// everConfigured names the destinations of every configuration so far.
 	everConfigured []string
-	// sweepUntil is how long sweep runs at least, and giveUp how long at most.
+	// Sweep runs every minute until sweepUntil, and after that while records are unfinished, but not past giveUp.
 	sweepUntil, giveUp time.Time
 }
 
@@ -75,7 +75,7 @@ func newWorld(seed uint64, cfg *config.Config) *world {
 	return w
 }
 
-// play runs the stack for the time, and on until it has nothing left to do.
+// play runs the stack for at least the given time, and then until the stack has nothing left to do.
 func (w *world) play(atLeast time.Duration) {
 	w.sweepUntil, w.giveUp = time.Now().Add(atLeast), time.Now().Add(48*time.Hour)
 	w.after(w.upTo(time.Minute), w.everyMinute)
@@ -112,7 +112,7 @@ func (w *world) everyMinute() {
 	}
 }
 
-// sweepHasWork spares the simulation the runs that would only count.
+// sweepHasWork reports whether any index has an entry due. Otherwise sweep would only report metrics, and is skipped.
 func (w *world) sweepHasWork() bool {
 	records := store.New(&w.table, &w.bucket, time.Now)
 	dueBy := map[store.Index]time.Time{
