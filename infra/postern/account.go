@@ -8,16 +8,15 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awsconfig "github.com/aws/aws-sdk-go-v2/config"
-
 	"postern/infra/project/samconfig"
 )
 
-// awsConfig chooses the Region and credentials as the SAM CLI does. That is botocore's way, and not the Go SDK's.
+// awsConfig chooses the Region and credentials as the SAM CLI does, by botocore's rules rather than the Go SDK's.
 func (a *app) awsConfig(ctx context.Context, settings samconfig.Settings) (aws.Config, error) {
 	profile := cmp.Or(settings.Profile, os.Getenv("AWS_DEFAULT_PROFILE"), os.Getenv("AWS_PROFILE"))
-	// SAM never reads AWS_REGION. It comes last, for those who have set nothing else.
+	// SAM never reads AWS_REGION, so that variable counts only when nothing else names a Region.
 	region := cmp.Or(settings.Region, os.Getenv("AWS_DEFAULT_REGION"), profileRegion(ctx, profile), os.Getenv("AWS_REGION"))
-	// Keys in the environment beat a profile that is named there, but the SDK prefers any profile that it is handed.
+	// For SAM, keys in the environment beat AWS_PROFILE. The SDK prefers any profile that it is given, so give it none.
 	if settings.Profile == "" && hasEnvironmentCredentials() {
 		profile = ""
 	}
@@ -47,7 +46,7 @@ func hasEnvironmentCredentials() bool {
 	return os.Getenv("AWS_ACCESS_KEY_ID") != "" || os.Getenv("AWS_WEB_IDENTITY_TOKEN_FILE") != ""
 }
 
-// profileRegion is empty for a profile that cannot be read, which loading the settings then reports.
+// profileRegion returns "" for a profile that cannot be read. LoadDefaultConfig reports that error later.
 func profileRegion(ctx context.Context, profile string) string {
 	shared, _ := awsconfig.LoadSharedConfigProfile(ctx, cmp.Or(profile, "default"), func(o *awsconfig.LoadSharedConfigOptions) {
 		o.ConfigFiles = []string{cmp.Or(os.Getenv("AWS_CONFIG_FILE"), awsconfig.DefaultSharedConfigFilename())}

@@ -14,6 +14,7 @@ import (
 )
 
 func TestSendAndShow(t *testing.T) {
+	t.Parallel()
 	s := localtest.Start(t, localtest.Config)
 	body := file(t, "{\"id\":\"a\",\"type\":\"paid\\u001b[2J\"}\r\n")
 	on(t, s, "send", "pay", body, "-H", "X-Shop: north").want(0, `200 {"id":"a"`)
@@ -31,6 +32,7 @@ func TestSendAndShow(t *testing.T) {
 }
 
 func TestSendPrintsAnEventThatReceiveAccepts(t *testing.T) {
+	t.Parallel()
 	s := localtest.Start(t, localtest.Config)
 	event := call(t, "", "send", "pay", "--event", "--id", "a", "--config", s.ConfigFile).want(0).out
 	if _, err := s.Handler("ReceiveFunction").Invoke(t.Context(), []byte(event)); err != nil {
@@ -58,6 +60,7 @@ func TestDeadLetters(t *testing.T) {
 }
 
 func TestSecretSet(t *testing.T) {
+	t.Parallel()
 	s := localtest.Start(t, localtest.Config)
 	set := func(value string, args ...string) result {
 		return call(t, value, append([]string{"secret", "set", "--local", "--aws", s.AWSAddress}, args...)...)
@@ -74,6 +77,7 @@ func TestSecretSet(t *testing.T) {
 }
 
 func TestDevPrintsOnlyDevelopmentSecrets(t *testing.T) {
+	t.Parallel()
 	ctx, stop := context.WithCancel(t.Context())
 	greeting, log := io.Pipe()
 	status := make(chan int)
@@ -100,12 +104,14 @@ func TestDevPrintsOnlyDevelopmentSecrets(t *testing.T) {
 }
 
 func TestBrokenConfigurationDoesNotBlockAnIncident(t *testing.T) {
+	t.Parallel()
 	s := localtest.Start(t, localtest.Config)
 	broken := file(t, "sorces: {}")
 	on(t, s, "dlq", "list", "--config", broken).want(0, "not with --config", "No dead events")
 }
 
 func TestFailedSendDoesNotPrintATokenOfTheURL(t *testing.T) {
+	t.Parallel()
 	s := localtest.Start(t, withProvider("custom\n    algorithm: token\n    signature: {from: query.token}"))
 	on(t, s, "send", "pay", "-H", "X Bad: 1").want(1, "reach the gateway").lacks("development-secret")
 }

@@ -4,12 +4,11 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-
 	"postern/shared/config"
 	"postern/shared/delivery/destination"
 )
 
-// complete offers names from the configuration as a first argument. It calls nothing, so that a Tab is instant.
+// complete offers names from the configuration as a first argument. It makes no network call, so Tab is instant.
 func (a *app) complete(cmd *cobra.Command, args []string, names func(*config.Config) []string) ([]string, cobra.ShellCompDirective) {
 	if len(args) > 0 && strings.Contains(cmd.Use, "FILE") {
 		return nil, cobra.ShellCompDirectiveDefault

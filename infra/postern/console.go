@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-
 	"postern/infra/postern/console"
 	"postern/infra/postern/operator"
 )
@@ -41,7 +40,7 @@ The address that it prints holds a random token, so keep it to yourself.`,
 			} else {
 				a.print("%s", c.URL)
 			}
-			a.followDeploys(cmd.Context(), t, c.SetOperator)
+			a.followDeploys(cmd.Context(), t, deployPollEvery, c.SetOperator)
 			return err
 		},
 	}
@@ -49,11 +48,11 @@ The address that it prints holds a random token, so keep it to yourself.`,
 	return cmd
 }
 
-// followDeploys passes on a new operator after each deploy, until the context ends.
-// A console stays open for days, and must not change events by a configuration that is gone.
-func (a *app) followDeploys(ctx context.Context, t *target, use func(*operator.Operator)) {
+// followDeploys calls use with a new operator after each deploy, until the context ends.
+// A console stays open for days, and must not change events under an outdated configuration.
+func (a *app) followDeploys(ctx context.Context, t *target, every time.Duration, use func(*operator.Operator)) {
 	warnedOf := ""
-	for sleep(ctx, deployPollEvery) {
+	for sleep(ctx, every) {
 		described, err := t.location.describe(ctx)
 		layer := described.outputs["ConfigLayer"]
 		// A stack that cannot be reached needs no warning here, since the console's pages report that.

@@ -1,53 +1,12 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"crypto/rand"
-	"fmt"
-	"log/slog"
-	"net/http"
-	"net/http/httptest"
-	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
-
-	"postern/infra/local"
-	"postern/infra/postern/operator"
-	"postern/infra/postern/sender"
-	"postern/shared/delivery/destination"
-	"postern/shared/platform/telemetry"
-	"postern/shared/platform/text"
-	"postern/shared/poll"
-	"postern/shared/provider"
-	"postern/shared/provider/sign"
-	"postern/shared/store/record"
+	"postern/infra/postern/demo"
+	"postern/infra/postern/story"
 )
-
-const demoConfig = `
-sources:
-  payments:
-    provider: hmac-sha256-timestamped
-    retry: {first: 1s, max: 1s}
-    api_url: %q
-    confirm: {url: "/payments/{body.id}", match: {body.amount: amount}}
-    poll: {every: 5m, url: /events, since: {param: since}}
-    routes:
-      - {types: "payment.*", to: shop}
-      - {types: "payment.*", when: .amount > 100000, to: chat}
-  billing:
-    provider: stripe
-    retry: {first: 2s, max: 2s}
-    routes:
-      - {types: "customer.subscription.*", to: members, order: true}
-destinations:
-  shop: {http: {url: %q}}
-  chat:
-    http: {url: %q}
-    transform: '{text: "Large payment \($id): \(.amount / 100) EUR"}'
-  members: {http: {url: %q}}
-`
 
 func (a *app) demoCommand() *cobra.Command {
 	return &cobra.Command{
@@ -61,66 +20,10 @@ checks each outcome. It needs no AWS account and no Docker.`,
 	}
 }
 
-type demo struct {
-	*operator.Operator
-	shop    *shop
-	api     *paymentsAPI
-	chat    *chat
-	members *members
-	from    sender.Sender
-	billing sender.Sender
-	poller  *poll.Poller
-	// first is the answer to the first payment.
-	first sender.Reply
-}
-
 func (a *app) demo(ctx context.Context) error {
-	d := &demo{shop: &shop{}, chat: &chat{}, members: &members{}, api: &paymentsAPI{paid: map[string][]byte{}}}
-	shopServer := httptest.NewServer(d.shop)
-	apiServer := httptest.NewServer(d.api)
-	chatServer := httptest.NewServer(d.chat)
-	membersServer := httptest.NewServer(d.members)
-	defer membersServer.Close()
-	defer chatServer.Close()
-	defer shopServer.Close()
-	defer apiServer.Close()
-	cfg, err := destination.Parse("demo.yaml", fmt.Appendf(nil, demoConfig, apiServer.URL, shopServer.URL, chatServer.URL, membersServer.URL))
-	if err != nil {
-		return err
-	}
-	// The story needs no sweep, and polls at its own moment.
-	stack, err := local.Start(ctx, local.Options{
-		Name: "demo-" + strings.ToLower(rand.Text()), Config: cfg, Log: telemetry.New(slog.DiscardHandler), NoSweep: true,
-	})
-	if err != nil {
-		return err
-	}
-	defer stack.Close()
-	d.Operator = operator.New(cfg, stack.Cloud, time.Now)
-	d.poller = stack.Poller()
-	senderOf := func(name string) sender.Sender {
-		source := cfg.Sources[name]
-		return sender.Sender{Source: source, HooksURL: stack.HooksURL, Secret: sign.DevelopmentSecret(source.Provider)}
-	}
-	d.from = senderOf("payments")
-	d.billing = senderOf("billing")
-
-	a.say("A payment provider calls Postern, which delivers to a shop. AWS is emulated; the handlers are the real ones.\n")
-	err = a.tell(ctx, []step{
-		{"The provider reports a payment of 12.50", d.accept},
-		{"It never saw the answer, and reports it again", d.repeat},
-		{"A forger changes a signed payment", d.forge},
-		{"A forger replays a request captured an hour ago", d.stale},
-		{"The first payment's id arrives with another amount", d.conflict},
-		{"The shop is down for a second payment, then recovers", d.flaky},
-		{"The shop rejects a third payment for good", d.reject},
-		{"The shop is mended, and an operator redrives the payment", d.redrive},
-		{"A signed notice claims 500.00, but the provider's API says 5.00", d.contradict},
-		{"The provider takes a payment of 7.00, and never reports it", d.miss},
-		{"A payment of 1,500.00 passes a filter, and is reshaped into a chat alert", d.alert},
-		{"A subscription is updated, then deleted, and its service answers the update with 503", d.cancel},
-		{"The subscription's service recovers", d.catchUp},
-		{"The shop's books are checked", d.audit},
+	err := demo.Run(ctx, func(steps []story.Step) error {
+		a.say("A payment provider calls Postern, which delivers to a shop. AWS is emulated; the handlers are the real ones.\n")
+		return a.tell(ctx, steps)
 	})
 	if err != nil {
 		return err
@@ -131,153 +34,4 @@ func (a *app) demo(ctx context.Context) error {
 		a.say("\nNext: postern init hooks")
 	}
 	return nil
-}
-
-// pay signs a payment as of some time ago.
-func (d *demo) pay(id string, amount int, age time.Duration) (provider.Request, error) {
-	return d.from.Sign(provider.Request{
-		Headers: map[string]string{"content-type": "application/json"},
-		Body:    paymentEvent(id, amount),
-	}, time.Now().Add(-age))
-}
-
-func (d *demo) report(ctx context.Context, id string, amount int, age time.Duration, status int, duplicate bool) (sender.Reply, error) {
-	request, err := d.pay(id, amount, age)
-	if err != nil {
-		return sender.Reply{}, err
-	}
-	return expect(ctx, request, status, duplicate)
-}
-
-// settle waits for the event to reach the state, and checks its attempts' outcomes.
-func (d *demo) settle(ctx context.Context, id string, state record.State, outcomes ...record.Outcome) (string, error) {
-	r, err := await(ctx, d.Operator, "payments", id, 30*time.Second, state)
-	if err != nil {
-		return "", err
-	}
-	var got []record.Outcome
-	var told []string
-	for _, entry := range r.Log {
-		if entry.Outcome == record.Confirmed || entry.Outcome == record.Skipped {
-			continue
-		}
-		got = append(got, entry.Outcome)
-		told = append(told, strings.TrimSpace(string(entry.Outcome)+" "+cmp.Or(entry.Detail, entry.Error)))
-	}
-	if fmt.Sprint(got) != fmt.Sprint(outcomes) {
-		return "", fmt.Errorf("expected attempts %v, got %v", outcomes, got)
-	}
-	return fmt.Sprintf("%s after %s: %s", state, text.Plural(r.Attempt, "attempt"), strings.Join(told, ", ")), nil
-}
-
-func (d *demo) accept(ctx context.Context) (saw string, err error) {
-	d.api.charge("evt_1", 1250)
-	d.first, err = d.report(ctx, "evt_1", 1250, 0, http.StatusOK, false)
-	if err != nil {
-		return "", err
-	}
-	saw, err = d.settle(ctx, "evt_1", record.Done, record.Delivered)
-	return "200 accepted; " + saw, err
-}
-
-func (d *demo) repeat(ctx context.Context) (string, error) {
-	reply, err := d.report(ctx, "evt_1", 1250, 0, http.StatusOK, true)
-	if err == nil && reply.Body != d.first.Body {
-		err = fmt.Errorf("expected the first answer %s, got %s", d.first.Body, reply.Body)
-	}
-	return "200 with the first answer, marked as a duplicate", err
-}
-
-func (d *demo) forge(ctx context.Context) (string, error) {
-	request, err := d.pay("evt_forged", 1250, 0)
-	if err != nil {
-		return "", err
-	}
-	request.Body = []byte(strings.Replace(string(request.Body), "1250", "125000", 1))
-	reply, err := expect(ctx, request, http.StatusUnauthorized, false)
-	return "401 " + reply.Body, err
-}
-
-func (d *demo) stale(ctx context.Context) (string, error) {
-	reply, err := d.report(ctx, "evt_stale", 1250, time.Hour, http.StatusUnauthorized, false)
-	return "401 " + reply.Body + ", with no hint of why", err
-}
-
-func (d *demo) conflict(ctx context.Context) (string, error) {
-	if _, err := d.report(ctx, "evt_1", 1, 0, http.StatusConflict, false); err != nil {
-		return "", err
-	}
-	id := record.ConflictID("evt_1", 1)
-	_, err := d.settle(ctx, id, record.Conflict)
-	return "409, and kept as " + id + " for an operator to judge", err
-}
-
-func (d *demo) flaky(ctx context.Context) (string, error) {
-	d.shop.answer(http.StatusServiceUnavailable, http.StatusServiceUnavailable)
-	d.api.charge("evt_2", 4000)
-	if _, err := d.report(ctx, "evt_2", 4000, 0, http.StatusOK, false); err != nil {
-		return "", err
-	}
-	return d.settle(ctx, "evt_2", record.Done, record.Transient, record.Transient, record.Delivered)
-}
-
-func (d *demo) reject(ctx context.Context) (string, error) {
-	d.shop.answer(http.StatusUnprocessableEntity)
-	d.api.charge("evt_3", 999)
-	if _, err := d.report(ctx, "evt_3", 999, 0, http.StatusOK, false); err != nil {
-		return "", err
-	}
-	return d.settle(ctx, "evt_3", record.Dead, record.Permanent)
-}
-
-func (d *demo) redrive(ctx context.Context) (string, error) {
-	for r, err := range d.Select(ctx, operator.Bulk{Action: operator.Redrive}) {
-		if err == nil {
-			_, err = d.Apply(ctx, operator.Redrive, r.Key())
-		}
-		if err != nil {
-			return "", err
-		}
-	}
-	return d.settle(ctx, "evt_3", record.Done, record.Permanent, record.Delivered)
-}
-
-func (d *demo) contradict(ctx context.Context) (string, error) {
-	d.api.charge("evt_4", 500)
-	if _, err := d.report(ctx, "evt_4", 50000, 0, http.StatusOK, false); err != nil {
-		return "", err
-	}
-	return d.settle(ctx, "evt_4", record.Dead, record.Mismatch)
-}
-
-func (d *demo) miss(ctx context.Context) (string, error) {
-	d.api.charge("evt_5", 700)
-	if err := d.poller.Handle(ctx); err != nil {
-		return "", err
-	}
-	saw, err := d.settle(ctx, "evt_5", record.Done, record.Delivered)
-	return "found by polling; " + saw, err
-}
-
-func (d *demo) alert(ctx context.Context) (string, error) {
-	d.api.charge("evt_6", 150000)
-	if _, err := d.report(ctx, "evt_6", 150000, 0, http.StatusOK, false); err != nil {
-		return "", err
-	}
-	if _, err := d.settle(ctx, "evt_6", record.Done, record.Delivered, record.Delivered); err != nil {
-		return "", err
-	}
-	const want = `{"text":"Large payment evt_6: 1500 EUR"}`
-	if got := d.chat.messages(); got != want {
-		return "", fmt.Errorf("expected %s, got %s", want, got)
-	}
-	return "the chat got " + want + ", and nothing for the smaller ones", nil
-}
-
-func (d *demo) audit(context.Context) (string, error) {
-	const want = "evt_1 12.50, evt_2 40.00, evt_3 9.99, evt_5 7.00, evt_6 1500.00"
-	if got := d.shop.books(); got != want {
-		return "", fmt.Errorf("expected %s, got %s", want, got)
-	}
-	return want + ": each real payment once, and nothing else", nil
 }

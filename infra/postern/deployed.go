@@ -11,7 +11,6 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
-
 	"postern/infra/project/samconfig"
 	"postern/shared/config"
 	"postern/shared/config/layer"
@@ -29,7 +28,8 @@ func (d deployedStack) awsConfig() aws.Config { return d.aws }
 
 func (d deployedStack) describe(ctx context.Context) (description, error) {
 	answer, err := cloudformation.NewFromConfig(d.aws).DescribeStacks(ctx, &cloudformation.DescribeStacksInput{StackName: &d.name})
-	if err != nil && strings.Contains(err.Error(), "does not exist") || err == nil && len(answer.Stacks) == 0 {
+	isUnknown := err != nil && strings.Contains(err.Error(), "does not exist")
+	if isUnknown || err == nil && len(answer.Stacks) == 0 {
 		return description{}, noSuchStack(d.label(), d.aws.Region)
 	}
 	if err != nil {
@@ -62,13 +62,13 @@ func (a *app) findDeployed(ctx context.Context) (location, error) {
 		return nil, err
 	}
 	stack := deployedStack{name: settings.Stack, aws: cfg}
-	if passedOver := os.Getenv("AWS_REGION"); settings.Region == "" && passedOver != "" && passedOver != cfg.Region {
-		a.say("warning: acting on %s, though AWS_REGION is %s, which SAM does not read; pass --region to choose", stack.label(), passedOver)
+	if ignored := os.Getenv("AWS_REGION"); settings.Region == "" && ignored != "" && ignored != cfg.Region {
+		a.say("warning: acting on %s, though AWS_REGION is %s, which SAM does not read; pass --region to choose", stack.label(), ignored)
 	}
 	return stack, nil
 }
 
-// settings lays the flags over samconfig.toml.
+// settings reads samconfig.toml, and overrides its values with the flags.
 func (t *targetFlags) settings() (samconfig.Settings, error) {
 	var file samconfig.Settings
 	if found, ok := team.project(); ok {
@@ -94,8 +94,8 @@ func (t *targetFlags) settings() (samconfig.Settings, error) {
 
 func noSuchStack(label, region string) error {
 	err := fmt.Errorf("there is no %s; if it is in another region or account pass --region or --profile, else run `%s`", label, deployCommand())
-	if passedOver := os.Getenv("AWS_REGION"); passedOver != "" && passedOver != region {
-		return fmt.Errorf("%w. AWS_REGION is %s, but SAM does not read it, so here it comes last", err, passedOver)
+	if ignored := os.Getenv("AWS_REGION"); ignored != "" && ignored != region {
+		return fmt.Errorf("%w. AWS_REGION is %s, but SAM does not read it, so here it comes last", err, ignored)
 	}
 	return err
 }

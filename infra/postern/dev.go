@@ -13,7 +13,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
-
 	"postern/infra/local"
 	"postern/infra/postern/console"
 	"postern/infra/postern/doctor"
@@ -118,7 +117,8 @@ func (a *app) dev(ctx context.Context, flags local.Options, consoleAddress strin
 	return nil
 }
 
-// withConfig completes the options that the flags gave, and keeps the configuration's handlers from real AWS.
+// withConfig adds the configuration and the Go handlers to the options that the flags gave.
+// It points the handlers at the emulator, unless --real names one.
 func withConfig(options local.Options, files config.Files) (_ local.Options, err error) {
 	options.Config, err = check.Parse(files)
 	if err != nil {
@@ -133,14 +133,14 @@ func withConfig(options local.Options, files config.Files) (_ local.Options, err
 			return options, err
 		}
 	}
-	// The handlers are made last, since one may make its AWS client at once.
+	// The handlers are made last, since a handler may create its AWS client from the environment at once.
 	options.Handlers = team.handlers()
 	return options, nil
 }
 
 func (a *app) explainRefusals(refusals *console.Refusals) func(context.Context, *local.Stack, receive.Request) {
-	// One at a time bounds the memory that a flood of refusals takes, and keeps lines whole.
-	var turn sync.Mutex
+	// Diagnosing one request at a time bounds the memory that a flood of refusals takes, and keeps output lines whole.
+	var mu sync.Mutex
 	return func(ctx context.Context, stack *local.Stack, r receive.Request) {
 		source, configured := stack.Config().Sources[r.Source]
 		// A reload may just have removed the source.
@@ -152,8 +152,8 @@ func (a *app) explainRefusals(refusals *console.Refusals) func(context.Context, 
 		if err == nil {
 			err = loadKeys(ctx, stack.Keys(), &c)
 		}
-		turn.Lock()
-		defer turn.Unlock()
+		mu.Lock()
+		defer mu.Unlock()
 		d := doctor.Diagnosis{Cause: doctor.Unknown, Message: fmt.Sprint("The secret cannot be read, so there is no diagnosis: ", err)}
 		if err == nil {
 			d = doctor.Diagnose(c)
@@ -166,7 +166,7 @@ func (a *app) explainRefusals(refusals *console.Refusals) func(context.Context, 
 	}
 }
 
-// devLog is the functions' log, or without --json a shorter form of it for people.
+// devLog prints the functions' log: whole with --json, and otherwise in a shorter form for people.
 func (a *app) devLog() telemetry.Log {
 	if a.json {
 		return telemetry.JSON(a.out, local.DevName)
@@ -174,7 +174,8 @@ func (a *app) devLog() telemetry.Log {
 	return telemetry.New(slog.NewTextHandler(a.out, &slog.HandlerOptions{ReplaceAttr: shortenField}))
 }
 
-// shortenField goes by a field's kind as well as its key, since a Go handler may log under any key.
+// shortenField cuts the date from the time, and drops metrics and request metadata.
+// It checks a field's kind as well as its key, since a Go handler may log under any key.
 func shortenField(_ []string, field slog.Attr) slog.Attr {
 	kind := field.Value.Kind()
 	initial, _ := utf8.DecodeRuneInString(field.Key)

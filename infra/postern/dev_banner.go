@@ -83,7 +83,7 @@ func describeAddress(address destination.Address, options local.Options) string 
 	return cmp.Or(address.Target.ARN, "event-bus/"+address.Target.Name) + " (emulated)"
 }
 
-// describeAPI gives a line for each way in which the source would ask its provider.
+// describeAPI gives a line each for the source's confirm and poll, which call the provider's API.
 func describeAPI(source *config.Source, box sandbox.Sandbox) (lines []string) {
 	name := secrets.API(source.Name)
 	if source.API.Confirm != nil {
@@ -119,10 +119,10 @@ func (a *app) warnOfOptions(options local.Options) {
 			a.say("warning: %v", err)
 		}
 	}
-	if reachable(options.AWS) {
+	if isExposed(options.AWS) {
 		a.say("warning: --aws %s lets other machines read and change this stack's events and secrets; use loopback or the Docker bridge", options.AWS)
 	}
-	if reachable(options.Listen) {
+	if isExposed(options.Listen) {
 		a.say("warning: --listen %s lets other machines send events, and development secrets are public", options.Listen)
 	}
 }
@@ -134,8 +134,8 @@ func describeSecret(value string) string {
 	return value
 }
 
-// reachable reports whether an address is wider than loopback and Docker's bridge.
-func reachable(address string) bool {
+// isExposed reports whether other machines can reach an address: any but loopback and Docker's bridge.
+func isExposed(address string) bool {
 	resolved, err := net.ResolveTCPAddr("tcp", address)
 	if err != nil || resolved.IP.IsLoopback() {
 		return false
@@ -144,6 +144,6 @@ func reachable(address string) bool {
 	if err != nil {
 		return true
 	}
-	addresses, _ := bridge.Addrs() // none means a warning
+	addresses, _ := bridge.Addrs() // on an error, the address counts as exposed
 	return !slices.ContainsFunc(addresses, func(a net.Addr) bool { return strings.HasPrefix(a.String(), resolved.IP.String()+"/") })
 }

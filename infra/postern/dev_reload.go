@@ -11,16 +11,17 @@ import (
 	"postern/shared/config"
 )
 
-// reloadEvery is how often dev reads its files. Reading, unlike watching, follows any way of saving and any change of `extends`.
+// reloadEvery is how often dev reads its files.
+// Unlike a file watcher, polling works however an editor saves, and follows a change of `extends`.
 const reloadEvery = 200 * time.Millisecond
 
-// reading is the result of one look at the configuration's files.
-type reading struct {
+// snapshot is the result of reading the configuration's files once.
+type snapshot struct {
 	files config.Files
 	err   error
 }
 
-func (r reading) equals(other reading) bool {
+func (r snapshot) equals(other snapshot) bool {
 	return slices.EqualFunc(r.files, other.files, isSameFile) && fmt.Sprint(r.err) == fmt.Sprint(other.err)
 }
 
@@ -32,12 +33,12 @@ func (a *app) reloadOnSave(ctx context.Context, running config.Files, deploy fun
 		<-ctx.Done()
 		return
 	}
-	handled := reading{files: running}
+	handled := snapshot{files: running}
 	previous := handled
 	for sleep(ctx, reloadEvery) {
-		var current reading
+		var current snapshot
 		current.files, current.err = a.gatherConfig("")
-		// A file that is half written reads differently the next time.
+		// Wait for two equal reads in a row, so that a half-written file is not deployed.
 		isSettled := current.equals(previous)
 		previous = current
 		if !isSettled || current.equals(handled) {

@@ -40,7 +40,8 @@ func checkRealNames(options local.Options) error {
 	return nil
 }
 
-// apisWithSecrets names the providers' APIs whose key the developer has given, which serves only to call them.
+// apisWithSecrets names the provider APIs whose key the developer gave with --secret.
+// Such a key has no other use than calling the API, so giving it implies --real.
 func apisWithSecrets(options local.Options) (names []string) {
 	for _, source := range options.Config.SourceNames() {
 		if name := secrets.API(source); options.Secrets[name] != "" {
@@ -66,8 +67,8 @@ func emulatesAWSForHandlers(options local.Options) bool {
 	return hasHandlers
 }
 
-// pointAWSClientsAt gives the AWS clients that this process makes from its environment
-// the emulator's address and dummy credentials, in place of the developer's account.
+// pointAWSClientsAt puts the emulator's address and dummy credentials in the environment,
+// so that AWS clients made from the environment cannot reach the developer's account.
 func pointAWSClientsAt(address string) error {
 	return errors.Join(
 		os.Setenv("AWS_ENDPOINT_URL", "http://"+address),

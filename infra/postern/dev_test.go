@@ -12,7 +12,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"postern/infra/test/localtest"
 	"postern/shared/event"
@@ -54,6 +53,7 @@ func inOwnProcess(t *testing.T) bool {
 	if os.Getenv("POSTERN_TEST_ALONE") != "" {
 		return true
 	}
+	t.Parallel()
 	alone := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$", "-test.timeout=2m")
 	alone.Env = append(os.Environ(), "POSTERN_TEST_ALONE=1")
 	if out, err := alone.CombinedOutput(); err != nil {
@@ -101,8 +101,7 @@ func (d *devRun) output() result {
 
 func (d *devRun) await(text string) {
 	d.t.Helper()
-	err := eventually(d.t.Context(), 30*time.Second, func() (bool, error) { return strings.Contains(d.output().log, text), nil })
-	if err != nil {
+	if !eventually(func() bool { return strings.Contains(d.output().log, text) }) {
 		d.t.Fatalf("dev never printed %q:\n%s", text, d.output().log)
 	}
 }
@@ -111,11 +110,11 @@ func (d *devRun) await(text string) {
 func (d *devRun) deliver(id string) {
 	d.t.Helper()
 	call(d.t, "", "send", "pay", "--id", id, "--local", "--aws", d.address).want(0)
-	err := eventually(d.t.Context(), 30*time.Second, func() (bool, error) {
+	isDone := eventually(func() bool {
 		listed := call(d.t, "", "events", "list", "--state", "done", "--local", "--aws", d.address).want(0)
-		return strings.Contains(listed.out, id), nil
+		return strings.Contains(listed.out, id)
 	})
-	if err != nil {
+	if !isDone {
 		d.t.Fatalf("%s is not done:\n%s", id, d.output().log)
 	}
 }
@@ -164,6 +163,7 @@ func TestDevCallsWhatIsNamed(t *testing.T) {
 }
 
 func TestDevRefusesARealThatChangesNothing(t *testing.T) {
+	t.Parallel()
 	config := file(t, strings.ReplaceAll(localtest.Config, "$SHOP", "http://127.0.0.1/in")+"  bus: {eventbridge: {bus: default}}\n")
 	call(t, "", "dev", "--config", config, "--real", "shpo").want(2, `did you mean "shop"?`)
 	call(t, "", "dev", "--config", config, "--real", "bus").want(2, "always emulates")

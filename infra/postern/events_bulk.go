@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/schollz/progressbar/v3"
-
 	"postern/infra/postern/operator"
 	"postern/shared/platform/text"
 	"postern/shared/store/record"
@@ -31,7 +30,7 @@ func (a *app) changeMany(ctx context.Context, f changeFlags) error {
 	}
 	a.warnOfLostBodies(selected.anyLosesBody)
 	tally, err := a.confirmAndApply(ctx, t, f, selected)
-	// A redrive that finds nothing may be the repeat of one that was interrupted here.
+	// A redrive clears the queue even if it selected nothing, since an earlier run may have been interrupted here.
 	if err == nil && (selected.anyDead || f.Action == operator.Redrive) {
 		bar := a.progress(-1, "clearing the dead-letter queue")
 		err = errors.Join(t.ClearNotices(ctx, 10*time.Minute), bar.Finish())
@@ -44,7 +43,7 @@ func (a *app) changeMany(ctx context.Context, f changeFlags) error {
 
 func (a *app) confirmAndApply(ctx context.Context, t *target, f changeFlags, selected selection) (operator.Tally, error) {
 	if len(selected.keys) > 0 {
-		change := fmt.Sprintf("%s %s in %s%s", f.Action, text.Plural(len(selected.keys), "event"), t.label, f.naming(selected.recipients))
+		change := fmt.Sprintf("%s %s in %s%s", f.Action, text.Plural(len(selected.keys), "event"), t.label, f.deliveringTo(selected.recipients))
 		if f.yes {
 			a.say("About to %s.", change)
 		} else if err := a.confirm(ctx, change); err != nil {
@@ -71,7 +70,7 @@ func (a *app) dryRun(ctx context.Context, t *target, f changeFlags) error {
 		}
 	}, 0)
 	a.warnOfLostBodies(anyLosesBody)
-	a.say("Would %s %s in %s%s.", f.Action, text.Plural(count, "event"), t.label, f.naming(recipients))
+	a.say("Would %s %s in %s%s.", f.Action, text.Plural(count, "event"), t.label, f.deliveringTo(recipients))
 	return err
 }
 
@@ -81,7 +80,8 @@ type plannedMatch struct {
 	excerpt operator.Excerpt
 }
 
-// plan yields the events that a change by filter takes. Like an erasure, a discard that erases a body needs whole words.
+// plan yields the events that a change by filter applies to.
+// A discard that would erase a body skips events where --contains matched only part of a word, as erase does.
 func (a *app) plan(ctx context.Context, t *target, b operator.Bulk) iter.Seq2[plannedMatch, error] {
 	return func(yield func(plannedMatch, error) bool) {
 		// SelectAmong may read ahead of what it yields, so each excerpt waits here under its record's key.
@@ -96,7 +96,7 @@ func (a *app) plan(ctx context.Context, t *target, b operator.Bulk) iter.Seq2[pl
 				}
 			}
 		}
-		spared := 0
+		partial := 0
 		for planned, err := range t.SelectAmong(ctx, b, records) {
 			if err != nil {
 				yield(plannedMatch{}, err)
@@ -105,16 +105,16 @@ func (a *app) plan(ctx context.Context, t *target, b operator.Bulk) iter.Seq2[pl
 			excerpt := excerpts[planned.Key()]
 			delete(excerpts, planned.Key())
 			if planned.LosesBody && excerpt.Partial {
-				spared++
+				partial++
 			} else if !yield(plannedMatch{planned, excerpt}, nil) {
 				return
 			}
 		}
-		a.tellOfSpared(spared)
+		a.warnOfPartialMatches(partial)
 	}
 }
 
-// selection is what a change by filter is about to take.
+// selection is the events that a change by filter is about to be applied to.
 type selection struct {
 	keys                  []string
 	recipients            operator.Recipients
@@ -141,7 +141,7 @@ func (a *app) selectKeys(ctx context.Context, t *target, b operator.Bulk) (selec
 
 // progress draws a bar for a person, or with a total of -1 a spinner.
 func (a *app) progress(total int, what string) *progressbar.ProgressBar {
-	_, person := terminal(a.log)
-	return progressbar.NewOptions(total, progressbar.OptionSetWriter(a.log), progressbar.OptionSetVisibility(person && total != 0),
+	_, isTerminal := terminal(a.log)
+	return progressbar.NewOptions(total, progressbar.OptionSetWriter(a.log), progressbar.OptionSetVisibility(isTerminal && total != 0),
 		progressbar.OptionSetDescription(what), progressbar.OptionShowCount(), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
 }

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-
 	"postern/infra/postern/operator"
 	"postern/shared/store/record"
 )
@@ -56,8 +55,8 @@ func (f changeFlags) checkTo(t *target) error {
 	return err
 }
 
-// naming ends a sentence with the destinations that get something, for the actions that deliver.
-func (f changeFlags) naming(recipients operator.Recipients) string {
+// deliveringTo gives the end of a sentence that names the recipients. It is empty for discard and erase.
+func (f changeFlags) deliveringTo(recipients operator.Recipients) string {
 	if f.Action == operator.Discard || f.Action == operator.Erase {
 		return ""
 	}
@@ -117,15 +116,15 @@ func (a *app) changeOne(ctx context.Context, f changeFlags, source, id string) e
 	recipients.Add(planned)
 	a.warnOfLostBodies(planned.LosesBody)
 	if f.dryRun {
-		a.say("Would %s %s, which is %s, in %s%s.", f.Action, oneLine(id), before.State, t.label, f.naming(recipients))
+		a.say("Would %s %s, which is %s, in %s%s.", f.Action, oneLine(id), before.State, t.label, f.deliveringTo(recipients))
 		if a.json {
 			return printJSON(a, operator.Summarize(before))
 		}
 		return nil
 	}
-	// Only an erasure cannot be undone. A script that names one event needs no question.
+	// Ask only before an erasure, which cannot be undone, and only at a terminal: a script has named the event exactly.
 	erases := f.Action == operator.Erase || planned.LosesBody
-	if _, person := terminal(a.in); erases && person && !f.yes {
+	if _, isTerminal := terminal(a.in); erases && isTerminal && !f.yes {
 		if err := a.confirm(ctx, fmt.Sprintf("erase %s for good, in %s", oneLine(id), t.label)); err != nil {
 			return err
 		}
@@ -136,9 +135,9 @@ func (a *app) changeOne(ctx context.Context, f changeFlags, source, id string) e
 	}
 	if f.Action == operator.Erase {
 		a.say("Erased %s, in %s.", oneLine(id), t.label)
-		err = a.nameConflicts(ctx, t, after)
+		err = a.warnOfUnerasedConflicts(ctx, t, after)
 	} else {
-		a.say("%s was %s and is now %s, in %s%s.", oneLine(id), before.State, after.State, t.label, f.naming(recipients))
+		a.say("%s was %s and is now %s, in %s%s.", oneLine(id), before.State, after.State, t.label, f.deliveringTo(recipients))
 	}
 	if before.State == record.Dead {
 		err = t.ClearNotices(ctx, 10*time.Second)
@@ -155,7 +154,7 @@ func (a *app) warnOfLostBodies(lost bool) {
 	}
 }
 
-func (a *app) nameConflicts(ctx context.Context, t *target, r *record.Record) error {
+func (a *app) warnOfUnerasedConflicts(ctx context.Context, t *target, r *record.Record) error {
 	conflicts, err := t.Conflicts(ctx, r)
 	for _, conflict := range conflicts {
 		if conflict.Erased.At.IsZero() {

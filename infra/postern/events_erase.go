@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
-
 	"postern/infra/postern/operator"
 	"postern/shared/platform/text"
 	"postern/shared/store"
@@ -63,12 +62,12 @@ type erasure struct {
 	*app
 	stack  *target
 	filter operator.Filter
-	// unerasable holds the keys of the events that fit but are unfinished, or are erased and still fit by their text.
+	// unerasable holds the keys of matching events that are unfinished, or that are erased but still have the text.
 	unerasable []string
 	unfinished int
-	// spared counts those that have the text only inside a longer word.
-	spared int
-	// unreadable names those that could not be searched.
+	// partial counts the events that have the text only inside a longer word.
+	partial int
+	// unreadable names the events that could not be searched.
 	unreadable []string
 }
 
@@ -84,7 +83,7 @@ func (e *erasure) search(ctx context.Context) iter.Seq2[operator.Match, error] {
 				e.unreadable = append(e.unreadable, r.Source+" "+r.ID)
 			}
 			for _, match := range batch.Matches {
-				if e.takes(match) && !yield(match, nil) {
+				if e.shouldErase(match) && !yield(match, nil) {
 					return
 				}
 			}
@@ -92,11 +91,11 @@ func (e *erasure) search(ctx context.Context) iter.Seq2[operator.Match, error] {
 	}
 }
 
-// takes reports whether the event is to be erased, and otherwise notes why not.
-func (e *erasure) takes(match operator.Match) bool {
+// shouldErase reports whether to erase the event, and otherwise notes why not.
+func (e *erasure) shouldErase(match operator.Match) bool {
 	switch refusal := match.Erasable(); {
 	case match.Excerpt.Partial:
-		e.spared++
+		e.partial++
 	case refusal == nil:
 		return true
 	case errors.Is(refusal, record.ErrUnfinished):
@@ -123,11 +122,11 @@ func (e *erasure) selectKeys(ctx context.Context) (keys []string, _ error) {
 }
 
 func (e *erasure) dryRun(ctx context.Context) error {
-	var keepers []operator.Match
+	var stillMatching []operator.Match
 	count, err := e.printEvents(func(yield func(operator.Match, error) bool) {
 		for match, err := range e.search(ctx) {
 			if match.Excerpt.OutlivesErasure() {
-				keepers = append(keepers, match)
+				stillMatching = append(stillMatching, match)
 			}
 			if !yield(match, err) {
 				return
@@ -143,7 +142,7 @@ func (e *erasure) dryRun(ctx context.Context) error {
 		return nil
 	}
 	holders, err := e.stack.StillHolding(ctx, e.unerasable, e.filter.Contains)
-	holders = append(holders, keepers...)
+	holders = append(holders, stillMatching...)
 	if len(holders) > 0 {
 		e.say("warning: the erasure would fail, since %s would still match:", text.Plural(len(holders), "event"))
 		e.sayEach(describeHolders(holders))
@@ -152,11 +151,11 @@ func (e *erasure) dryRun(ctx context.Context) error {
 }
 
 // isByContent reports whether the filter picks events by what they hold, as for a privacy request.
-// Such an erasure is worth nothing unless it is complete. One by source or age always meets events that are under way.
+// Only an erasure by content must be complete. An erasure by source or age always meets unfinished events.
 func (e *erasure) isByContent() bool { return e.filter.Contains != "" || e.filter.Where != nil }
 
 func (e *erasure) warnOfLeftOut() {
-	e.tellOfSpared(e.spared)
+	e.warnOfPartialMatches(e.partial)
 	if e.unfinished > 0 {
 		e.say("warning: the filter also fits %s, which cannot be erased until delivered or discarded", text.Plural(e.unfinished, "unfinished event"))
 	}
@@ -167,13 +166,13 @@ func (e *erasure) warnOfLeftOut() {
 	}
 }
 
-func (a *app) tellOfSpared(count int) {
+func (a *app) warnOfPartialMatches(count int) {
 	if count > 0 {
 		a.say("Left out %s with the text only inside a longer word; `events list --contains` shows where.", text.Plural(count, "event"))
 	}
 }
 
-// verify reads the events again, and fails if any still holds what was to go.
+// verify reads the events again, and fails if any still holds the content that was to be erased.
 func (e *erasure) verify(ctx context.Context, erased []string) error {
 	if !e.isByContent() {
 		return nil
@@ -192,8 +191,8 @@ func (e *erasure) verify(ctx context.Context, erased []string) error {
 	return fmt.Errorf("the erasure is incomplete: what it looked for is still in %s", text.Plural(len(holders), "event"))
 }
 
-// conflictsOutsideFilter gives the keys of the erased events' conflicts, if the search may have passed over those.
-// A conflict is a second copy of its original, with a state, time and type of its own.
+// conflictsOutsideFilter gives the keys of the erased events' conflicts, if the filter may have excluded them.
+// A conflict is a second copy of an event, but its state, time and type can differ from the original's.
 func (e *erasure) conflictsOutsideFilter(ctx context.Context, erased []string) (keys []string, _ error) {
 	f := e.filter
 	isNarrowed := f.State != "" || f.Type != "" || f.Destination != "" || !f.Until.IsZero()
@@ -236,7 +235,7 @@ func describeHolders(holders []operator.Match) (lines []string) {
 	return lines
 }
 
-// sayEach lists the first few lines, which may hold a sender's text.
+// sayEach prints the first maxNamed lines. It escapes them, since they may hold a sender's text.
 func (a *app) sayEach(lines []string) {
 	for _, line := range lines[:min(len(lines), maxNamed)] {
 		a.say("  %s", oneLine(line))

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-
 	"postern/infra/postern/operator"
 	"postern/shared/platform/text"
 )
@@ -77,7 +76,7 @@ func (a *app) writeSummaries(matches iter.Seq2[operator.Match, error]) (count in
 	return count, nil
 }
 
-// writeRequests goes on past a request that is lost, so that one does not cost the export all later events.
+// writeRequests only warns of a request that cannot be read, so that the later events are still exported.
 func (a *app) writeRequests(ctx context.Context, t *target, matches iter.Seq2[operator.Match, error]) (count int, _ error) {
 	for match, err := range matches {
 		if err != nil {
@@ -107,7 +106,7 @@ func (a *app) writeCSV(matches iter.Seq2[operator.Match, error]) (count int, err
 			break
 		}
 		reason := r.Reason
-		// Otherwise an event that is done would lack a destination with no explanation.
+		// Say why an event that is done was not delivered to one of its destinations.
 		if len(r.Skipped) > 0 {
 			reason = operator.Summarize(r.Record).Note()
 		}
@@ -122,7 +121,8 @@ func (a *app) writeCSV(matches iter.Seq2[operator.Match, error]) (count int, err
 	return count, errors.Join(err, out.Error())
 }
 
-// formulaStart finds where a spreadsheet could see a formula begin. One that splits at semicolons sees a cell after each.
+// formulaStart finds where a spreadsheet could see a formula begin.
+// Some spreadsheets split cells at semicolons, so a formula can also begin after a semicolon.
 var formulaStart = regexp.MustCompile(`(^|;)([\s\pZ"]*[=+\-@＝＋－＠])`)
 
 func cell(text string) string { return formulaStart.ReplaceAllString(oneLine(text), "$1'$2") }

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-
 	"postern/infra/postern/operator"
 	"postern/shared/store/record"
 )
@@ -40,7 +39,8 @@ func (a *app) listCommand(filter operator.Filter, what string) *cobra.Command {
 				return err
 			}
 			expected := int(limit)
-			// kumo orders events of one millisecond anew for each page, so small pages would repeat some and miss others.
+			// The emulator, kumo, reorders events of the same millisecond on each page.
+			// Small pages would repeat some events and miss others, so ask for full pages.
 			if a.target.local {
 				expected = 0
 			}
@@ -92,7 +92,7 @@ func (a *app) printEvents(matches iter.Seq2[operator.Match, error], limit int) (
 	return count, flushErr
 }
 
-// event adds an event's row, under the headings if it is the first.
+// event adds an event's row, after the headings if the row is the first.
 func (t table) event(e listedEvent, isFirst bool) {
 	headings := []string{"RECEIVED", "SOURCE", "ID", "TYPE", "STATE", "ATTEMPTS", "NOTE"}
 	cells := []string{clock(e.ReceivedAt), e.Source, e.ID, e.Type, string(e.State), strconv.Itoa(e.AttemptCount), e.Note()}
@@ -106,7 +106,7 @@ func (t table) event(e listedEvent, isFirst bool) {
 	t.row(cells...)
 }
 
-// describeMatch closes up the line breaks and indentation around a match. The result is still a sender's text.
+// describeMatch collapses the white space around a match. The result is a sender's text, and still needs escaping.
 func describeMatch(e operator.Excerpt) string {
 	return string(e.In) + ": " + strings.Join(strings.Fields(e.Before+e.Text+e.After), " ")
 }

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-
 	"postern/infra/postern/operator"
 	"postern/shared/platform/text"
 	"postern/shared/store/record"
@@ -31,7 +30,7 @@ func (a *app) eventsShowCommand() *cobra.Command {
 				return err
 			}
 			e, err := t.Show(cmd.Context(), args[0], args[1])
-			_, toPerson := terminal(a.out)
+			_, toTerminal := terminal(a.out)
 			switch {
 			case err != nil:
 			case bodyOnly && !e.ErasedAt.IsZero():
@@ -40,7 +39,7 @@ func (a *app) eventsShowCommand() *cobra.Command {
 				err = errors.New(e.RequestError)
 			case a.json:
 				err = printJSON(a, e)
-			case bodyOnly && toPerson:
+			case bodyOnly && toTerminal:
 				a.print("%s", printable(string(e.Bytes())))
 			case bodyOnly:
 				_, err = a.out.Write(e.Bytes())
@@ -124,7 +123,7 @@ func (a *app) showBody(e operator.Event) {
 	}
 }
 
-// attemptNumber has no number for a skip that came before any attempt.
+// attemptNumber gives "-" for a skip that came before any attempt.
 func attemptNumber(step operator.AttemptStep) string {
 	if step.Attempt == 0 {
 		return "-"

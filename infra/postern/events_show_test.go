@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
-
 	"postern/infra/postern/operator"
 	"postern/infra/test/localtest"
 	"postern/shared/provider/field"

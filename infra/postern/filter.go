@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-
 	"postern/infra/postern/operator"
 	"postern/shared/config"
 	"postern/shared/platform/text"
@@ -51,7 +50,8 @@ func (a *app) connectFor(ctx context.Context, f operator.Filter) (*target, error
 	return t, nil
 }
 
-// find yields the events that fit, and then says how many could not be searched, since finding none would pass for proof.
+// find yields the events that match, and then warns of how many could not be searched.
+// Without the warning, an empty result would look like proof that no event matches.
 func (a *app) find(ctx context.Context, t *target, f operator.Filter, expected int) iter.Seq2[operator.Match, error] {
 	return func(yield func(operator.Match, error) bool) {
 		unsearched := 0

@@ -5,12 +5,11 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-
 	"postern/infra/postern/operator"
 )
 
 // addSpanFlags adds the flags that bound the time of receipt.
-// They reach the filter once all are parsed, because what --until means depends on --since.
+// The filter is set only after all flags are parsed, because what --until means depends on --since.
 func addSpanFlags(cmd *cobra.Command, f *operator.Filter) {
 	var span operator.Span
 	flags := cmd.Flags()
@@ -31,7 +30,7 @@ func parseSpan(span operator.Span) (from, to time.Time, err error) {
 		err = usagef("--until %[1]s is ambiguous: write --through %[1]s to include that day, or --before %[1]s to leave it out", span.Until)
 	case errors.Is(err, operator.ErrSeveralEnds):
 		err = usagef("give only one of --through, --before and --until")
-	// Two lengths of time ago are easily swapped, and finding nothing would pass for good news.
+	// Two durations, such as 3h and 1h, are easily swapped, and the empty result would look like good news.
 	case !to.IsZero() && !from.Before(to):
 		err = usagef("--since must be earlier than %[1]s, as in --since 3h %[1]s 1h", endFlag(span))
 	}
@@ -62,19 +61,19 @@ func (t timeText) Set(text string) error {
 	return err
 }
 
-// moment is a flag that takes a time, or a length of time ago.
-type moment struct{ *time.Time }
+// timeFlag is a flag that takes a time, or a duration before now.
+type timeFlag struct{ *time.Time }
 
-func (m moment) Type() string { return "TIME" }
+func (m timeFlag) Type() string { return "TIME" }
 
-func (m moment) String() string {
+func (m timeFlag) String() string {
 	if m.IsZero() {
 		return ""
 	}
 	return clock(*m.Time)
 }
 
-func (m moment) Set(text string) (err error) {
+func (m timeFlag) Set(text string) (err error) {
 	*m.Time, err = operator.ParseMoment(text, time.Now().UTC())
 	return err
 }

@@ -7,7 +7,7 @@ import (
 	"postern/infra/postern/operator"
 )
 
-// plainWord is text that no shell reads anything into.
+// plainWord matches text that needs no quoting in any shell.
 var plainWord = regexp.MustCompile(`^[\w.:/-]+$`)
 
 // program is how this user can run the command line again.
@@ -18,7 +18,8 @@ func program() string {
 	return "postern"
 }
 
-// hint spells a command to paste. It repeats the flags that chose the stack, or the command would act on the default one.
+// hint builds a command to paste. It repeats the flags that chose the stack,
+// or else the command would act on the default stack.
 func (a *app) hint(command string) string {
 	words := []string{program(), command}
 	if a.target.local {
@@ -34,7 +35,8 @@ func (a *app) hint(command string) string {
 	return oneLine(strings.Join(words, " "))
 }
 
-// showHint spells the command that shows an event. A sender chose the id, so it must reach neither the shell nor the flags.
+// showHint builds the command that shows an event.
+// A sender chose the id, so neither the shell nor the flag parser may interpret it.
 func (a *app) showHint(source, id string) string {
 	word := id
 	if !plainWord.MatchString(id) {

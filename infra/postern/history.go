@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-
 	"postern/infra/postern/operator"
 	"postern/shared/store/record"
 )
@@ -16,7 +15,7 @@ func addReasonFlag(cmd *cobra.Command, reason *string) {
 	cmd.Flags().Var(reasonFlag{reason}, "reason", "say why, for the history")
 }
 
-// reasonFlag refuses a reason that the history would cut.
+// reasonFlag refuses a reason that is too long for the history to keep whole.
 type reasonFlag struct{ text *string }
 
 func (r reasonFlag) Type() string   { return "TEXT" }

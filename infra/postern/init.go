@@ -4,12 +4,11 @@ import (
 	"path/filepath"
 
 	"github.com/spf13/cobra"
-
 	"postern/infra/project/install"
 	"postern/shared/platform/version"
 )
 
-// bundle is a variable so that tests, which are no release, can supply one.
+// bundle is a variable so that tests can replace it: only a released program carries the built functions.
 var bundle = install.Bundle
 
 func (a *app) initCommand() *cobra.Command {
@@ -74,7 +73,7 @@ const newModuleAdvice = `Wrote a Terraform module of Postern %s. Call it like th
     config = file("postern.yaml")
   }`
 
-// moduleSource spells a folder as Terraform must have it, or it would look in a registry.
+// moduleSource starts a relative folder with "./", without which Terraform would look in a registry.
 func moduleSource(dir string) string {
 	if filepath.IsLocal(dir) {
 		return "./" + filepath.ToSlash(filepath.Clean(dir))

@@ -13,7 +13,6 @@ import (
 	"testing/fstest"
 
 	"github.com/tidwall/gjson"
-
 	"postern/shared/platform/version"
 )
 

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-
 	"postern/infra/postern/operator"
 	"postern/shared/delivery"
 	"postern/shared/delivery/destination"
@@ -96,7 +95,7 @@ func (a *app) listen(ctx context.Context, f listenFlags) error {
 	return err
 }
 
-// warnOfErasingSources looks at the one source if it is named, and else at all.
+// warnOfErasingSources checks the source named by only, or every source if only is empty.
 func (a *app) warnOfErasingSources(t *target, only string) {
 	for _, name := range t.Config.SourceNames() {
 		if t.Config.Sources[name].DropsBodies() && (only == "" || only == name) {
@@ -138,7 +137,7 @@ type listener struct {
 	*app
 	stack   *target
 	deliver delivery.Send
-	// state is that of --state, or empty.
+	// state is the value of --state, or empty.
 	state                   record.State
 	posted, failed, leftOut int
 }
@@ -154,7 +153,8 @@ type copyReport struct {
 	Error      string `json:"error,omitempty"`
 }
 
-// follow looks for events until ctx ends or the time has passed. Only a failure of the first look ends it sooner.
+// follow forwards events until ctx ends or until has passed.
+// If the first read fails, follow returns the error. It retries later failures.
 func (l *listener) follow(ctx context.Context, follower *operator.Follower, until time.Time) error {
 	failing := false
 	for first := true; ; first = false {
@@ -162,7 +162,7 @@ func (l *listener) follow(ctx context.Context, follower *operator.Follower, unti
 		more, err := follower.Look(ctx, func(arrival operator.Arrival) { l.forward(ctx, arrival) })
 		switch {
 		case ctx.Err() != nil:
-			return nil //nolint:nilerr // an interrupt is how it is meant to end
+			return nil //nolint:nilerr // an interrupt is the normal way to end listen
 		case err != nil && first:
 			return err
 		case err != nil && !failing:
@@ -217,7 +217,7 @@ func (l *listener) leaveOut(arrival operator.Arrival, why string) {
 
 func (l *listener) report(r copyReport) {
 	if l.json {
-		_ = printJSON(l.app, r) // copies go on though nobody reads the reports
+		_ = printJSON(l.app, r) // keep posting even if standard output is closed
 		return
 	}
 	outcome := "posted"

@@ -30,6 +30,7 @@ func startAnHourAgo(t *testing.T) *localtest.Stack {
 }
 
 func TestListenPostsWhatADestinationGets(t *testing.T) {
+	t.Parallel()
 	s := startAnHourAgo(t)
 	sendAll(s, `{"id":"a"}`)
 	s.Advance(time.Second)
@@ -49,6 +50,7 @@ func TestListenPostsWhatADestinationGets(t *testing.T) {
 }
 
 func TestListenLeavesOutAnUnsignedSource(t *testing.T) {
+	t.Parallel()
 	s := localtest.Start(t, strings.Replace(localtest.Config, "provider: hmac-sha256", "provider: mollie-classic\n    confirm: true", 1))
 	s.Advance(-time.Hour)
 	// The queue is not drained, so nothing calls the provider.
@@ -60,6 +62,7 @@ func TestListenLeavesOutAnUnsignedSource(t *testing.T) {
 }
 
 func TestListenSignsAsTheProvider(t *testing.T) {
+	t.Parallel()
 	s := startAnHourAgo(t)
 	sendAll(s, `{"id":"a"}`)
 	secret := sign.DevelopmentSecret(s.Operator.Config.Sources["pay"].Provider)
@@ -98,10 +101,8 @@ func TestListenOutlastsAFailingStack(t *testing.T) {
 		status <- run(ctx, strings.Fields("listen --since 1m --local --aws "+proxy.URL+" --to "+laptop.URL), nil, &out, &log)
 	}()
 	await := func(what string, holds func() bool) {
-		for end := time.Now().Add(30 * time.Second); !holds(); time.Sleep(10 * time.Millisecond) {
-			if time.Now().After(end) {
-				t.Fatal("gave up waiting for " + what)
-			}
+		if !eventually(holds) {
+			t.Fatal("gave up waiting for " + what)
 		}
 	}
 
@@ -118,6 +119,7 @@ func TestListenOutlastsAFailingStack(t *testing.T) {
 }
 
 func TestAFollowerFindsLateEventsOnceWhateverItsClock(t *testing.T) {
+	t.Parallel()
 	s := startAnHourAgo(t)
 	sendAll(s, `{"id":"before"}`)
 	follow := func(f operator.Filter) func() string {

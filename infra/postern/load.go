@@ -22,7 +22,9 @@ func (a *app) loadConfig() (*config.Config, error) {
 	return check.Parse(files)
 }
 
-// gatherConfig reads --config, or else the file of a stack's output Config: a name in infra/config, or the path that dev was given.
+// gatherConfig reads the file of --config, and the files that it extends.
+// Without --config it starts from output, a stack's Config output: a name in infra/config,
+// the absolute path that dev was given, or empty for the default file.
 func (a *app) gatherConfig(output string) (config.Files, error) {
 	if a.configFile == "" && !filepath.IsAbs(output) {
 		folder, err := configFolder()
@@ -38,7 +40,7 @@ func (a *app) gatherConfig(output string) (config.Files, error) {
 	return config.Gather(first, a.readExtended)
 }
 
-// readExtended looks beside the file that extends, and then in infra/config.
+// readExtended finds the file that `extends` names: first beside the extending file, then in infra/config.
 func (a *app) readExtended(name string, from config.File) (config.File, error) {
 	beside, err := a.readConfig(filepath.Join(filepath.Dir(from.Path), name+".yaml"))
 	if !errors.Is(err, fs.ErrNotExist) {

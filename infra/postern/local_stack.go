@@ -8,11 +8,9 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-
+	"github.com/go-json-experiment/json"
 	"postern/infra/local"
 	"postern/shared/config"
-
-	"github.com/go-json-experiment/json"
 )
 
 // localStack is a running `postern dev`.

@@ -2,13 +2,14 @@ package main
 
 import (
 	"bytes"
+	"flag"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/spf13/cobra"
-
 	"postern/infra/test/localtest"
 )
 
@@ -25,6 +26,8 @@ func TestMain(m *testing.M) {
 		_ = os.Setenv(name, value)
 	}
 	useFixtures()
+	// Many tests wait for a timer, so run more at once than there are cores. A -parallel flag still overrides this.
+	_ = flag.Set("test.parallel", "16")
 	m.Run()
 }
 
@@ -64,6 +67,16 @@ func (r result) lacks(text string) {
 	if strings.Contains(r.out+r.log, text) {
 		r.t.Fatalf("the output holds %q:\n%s%s", text, r.out, r.log)
 	}
+}
+
+// eventually reports whether the condition holds within 30 seconds.
+func eventually(holds func() bool) bool {
+	for end := time.Now().Add(30 * time.Second); !holds(); time.Sleep(25 * time.Millisecond) {
+		if time.Now().After(end) {
+			return false
+		}
+	}
+	return true
 }
 
 func file(t *testing.T, content string) string {

@@ -16,7 +16,8 @@ import (
 var errNoTerminal = errors.New("your AWS profile has mfa_serial, and there is no terminal to ask for the code on; " +
 	"run this in a terminal, or use temporary credentials in the environment in place of the profile")
 
-// mfaPrompt asks for the code of a profile that has mfa_serial. The SDK's own prompt would write into the command's data.
+// mfaPrompt asks for the code of a profile that has mfa_serial.
+// The SDK's prompt would write to standard output, among the command's data.
 type mfaPrompt struct {
 	app *app
 	// needed means that the SDK has asked for a code.
@@ -29,7 +30,7 @@ func (p *mfaPrompt) configure(o *stscreds.AssumeRoleOptions) {
 	}
 	device := *o.SerialNumber
 	o.TokenProvider = func() (string, error) { return p.ask(device) }
-	// With the SDK's 15 minutes, an open console would soon ask again. Every role allows an hour.
+	// With the SDK's default session of 15 minutes, an open console would soon ask again. Every role allows an hour.
 	o.Duration = cmp.Or(o.Duration, time.Hour)
 }
 

@@ -241,6 +241,7 @@ func TestCompletion(t *testing.T) {
 }
 
 func TestFiltersDoNotReachFurtherThanMeant(t *testing.T) {
+	t.Parallel()
 	s := localtest.Start(t, `{sources: {pay: {provider: hmac-sha256, routes: [{to: shop}, {types: both, to: books}]}},
   destinations: {shop: {http: {url: "$SHOP"}}, books: {http: {url: "$SHOP"}}}}`)
 	s.Send("pay", `{"id":"a"}`, 200)

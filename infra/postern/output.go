@@ -12,19 +12,18 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"golang.org/x/term"
-
-	"postern/shared/platform/text"
-	"postern/shared/provider/field"
-
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/term"
+	"postern/infra/postern/story"
+	"postern/shared/platform/text"
+	"postern/shared/provider/field"
 )
 
-// say writes a line that is not data.
+// say writes a message for the user to standard error.
 func (a *app) say(format string, args ...any) { fmt.Fprintf(a.log, format+"\n", args...) }
 
-// print writes a line of data.
+// print writes a line of data to standard output.
 func (a *app) print(format string, args ...any) { fmt.Fprintf(a.out, format+"\n", args...) }
 
 // jsonOutput is the form of --json, which is a released interface.
@@ -37,7 +36,23 @@ func printJSON[T any](a *app, value T) error {
 	return json.MarshalEncode(jsontext.NewEncoder(a.out, jsonOutput), value, jsonOutput)
 }
 
-// table aligns rows of a sender's text.
+// tell runs the steps in order, and stops at the first whose outcome is wrong.
+func (a *app) tell(ctx context.Context, steps []story.Step) error {
+	for i, s := range steps {
+		saw, err := s.Run(ctx)
+		if err != nil {
+			return fmt.Errorf("step %d, %q, failed: %w", i+1, s.Title, err)
+		}
+		if !a.json {
+			a.print("%2d. %s\n    ok: %s", i+1, s.Title, oneLine(saw))
+		} else if err := printJSON(a, map[string]string{"step": s.Title, "saw": saw}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// table aligns rows in columns. It escapes each cell, which may hold a sender's text.
 type table struct {
 	cells   *tabwriter.Writer
 	aligned *bytes.Buffer
@@ -76,7 +91,7 @@ func oneLine(s string) string { return text.OneLine(s) }
 
 func clock(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
-// terminal returns the stream's descriptor if a person is at it.
+// terminal returns the stream's descriptor, and whether the stream is a terminal.
 func terminal[Stream any](stream Stream) (int, bool) {
 	file, ok := any(stream).(*os.File)
 	if !ok {
@@ -102,7 +117,7 @@ func (a *app) confirm(ctx context.Context, change string) error {
 	return errors.New("nothing was changed")
 }
 
-// interruptible stops waiting for a person once they press Ctrl-C.
+// interruptible runs a blocking read, but returns as soon as the context ends, as on Ctrl-C.
 func interruptible[T any](ctx context.Context, read func() (T, error)) (T, error) {
 	var value, none T
 	done := make(chan error, 1)

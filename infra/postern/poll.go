@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-
 	"postern/infra/postern/operator"
 	"postern/shared/config"
 	"postern/shared/platform/secrets"
@@ -37,7 +36,7 @@ The source needs "poll". It leaves the schedule's cursor alone, and is safe to r
 		RunE:    func(cmd *cobra.Command, args []string) error { return a.poll(cmd.Context(), args[0], pass) },
 	}
 	flags := cmd.Flags()
-	flags.Var(moment{&pass.Since}, "since", "look back to then: 2h, 3d, 2026-01-31 (UTC) or RFC 3339 (default 1h)")
+	flags.Var(timeFlag{&pass.Since}, "since", "look back to then: 2h, 3d, 2026-01-31 (UTC) or RFC 3339 (default 1h)")
 	flags.StringVar(&pass.Type, "type", "", "only events whose type fits this `PATTERN`")
 	flags.BoolVar(&pass.DryRun, "dry-run", false, "list the missing events, and change nothing")
 	return cmd
@@ -97,7 +96,8 @@ func (a *app) poll(ctx context.Context, name string, pass poll.Pass) error {
 	return err
 }
 
-// planListed goes by the type alone where the provider resends, since its list lacks the body that a filter reads.
+// planListed predicts where a polled event would be delivered. For a provider that resends, it routes by type alone,
+// since that provider's list lacks the body that a route's filter reads.
 func planListed(ctx context.Context, t *target, source *config.Source, e provider.Event) (operator.Planned, error) {
 	if source.API.Poll.Resend != nil {
 		return operator.Planned{Recipients: source.Route(e.Type)}, nil

@@ -14,6 +14,7 @@ import (
 )
 
 func TestPollCommand(t *testing.T) {
+	t.Parallel()
 	var limited atomic.Bool
 	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		since, _ := strconv.ParseInt(r.FormValue("created[gte]"), 10, 64)

@@ -19,6 +19,7 @@ func TestProviders(t *testing.T) {
 }
 
 func TestPrintedPresetIsAStartForACustomScheme(t *testing.T) {
+	t.Parallel()
 	presetOnly := regexp.MustCompile(`(?m)^(order|about):\n(  .*\n)+`)
 	for _, name := range preset.Names() {
 		scheme := presetOnly.ReplaceAllString(call(t, "", "providers", name).want(0).out, "")
@@ -46,11 +47,13 @@ func withProvider(name string) string {
 }
 
 func TestSendDrillsEveryPreset(t *testing.T) {
+	t.Parallel()
 	for _, name := range preset.Names() {
 		if name == "mollie-classic" {
 			continue // it signs nothing
 		}
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			s := localtest.Start(t, withProvider(name))
 			on(t, s, "send", "pay", "--tamper").want(0, "401")
 			on(t, s, "verify", "pay", file(t, on(t, s, "send", "pay", "--event").want(0).out)).want(0, "Verified")
@@ -99,6 +102,7 @@ func TestSourceMustPinItsOwnAccount(t *testing.T) {
 }
 
 func TestSendPutsABareEventIntoItsEnvelope(t *testing.T) {
+	t.Parallel()
 	s := localtest.Start(t, withProvider("amazon-sns"))
 	on(t, s, "send", "pay", file(t, `{"eventType":"Complaint"}`), "--id", "m1").want(0).lacks("note:")
 	equal(t, "type", s.Record("pay", "m1", record.Pending).Type, "Complaint")

@@ -56,6 +56,7 @@ func rewrite(t *testing.T, s *localtest.Stack, change func(*record.Record)) {
 }
 
 func TestReplayToReachesOneDestination(t *testing.T) {
+	t.Parallel()
 	s := localtest.Start(t, filtered)
 	sendAll(s, largeFailure, smallFailure)
 	// This is how the event would be, had chat been added after it.
@@ -79,6 +80,7 @@ func TestReplayToReachesOneDestination(t *testing.T) {
 }
 
 func TestReplayToLeavesAnotherDestinationsFailureDead(t *testing.T) {
+	t.Parallel()
 	s := localtest.Start(t, filtered)
 	sendAll(s, oddFailure)
 	do(t, s, "events replay pay c --to shop --again").want(0, "delivering to shop (1)")
@@ -87,6 +89,7 @@ func TestReplayToLeavesAnotherDestinationsFailureDead(t *testing.T) {
 }
 
 func TestReplayToDoesNotFinishAnEventThatWasNeverRouted(t *testing.T) {
+	t.Parallel()
 	s := localtest.Start(t, filtered)
 	s.Send("pay", largeFailure, http.StatusOK)
 	rewrite(t, s, func(r *record.Record) { r.FailRouting("the source was gone", s.Now()) })
@@ -96,6 +99,7 @@ func TestReplayToDoesNotFinishAnEventThatWasNeverRouted(t *testing.T) {
 }
 
 func TestDryRunsNameWhatWouldBeDelivered(t *testing.T) {
+	t.Parallel()
 	s := localtest.Start(t, filtered)
 	s.Shop.Answer(http.StatusGone)
 	sendAll(s, smallFailure, largeFailure, oddFailure)
@@ -117,12 +121,14 @@ func TestDryRunsNameWhatWouldBeDelivered(t *testing.T) {
 }
 
 func TestDestinationFilterLeavesOutWhatWhenRuledOut(t *testing.T) {
+	t.Parallel()
 	s := localtest.Start(t, filtered)
 	sendAll(s, largeFailure, smallFailure)
 	equal(t, "events of chat", listed(t, s, "events list --destination chat"), "a")
 }
 
 func TestPollDryRunNamesTheDestinations(t *testing.T) {
+	t.Parallel()
 	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprintf(w, `{"data":[%s,%s],"has_more":false}`, largeFailure, smallFailure)
 	}))

@@ -20,7 +20,7 @@ type app struct {
 	target     targetFlags
 }
 
-// usageError is a wrong call, as against a failure.
+// usageError is a mistake in the command line. It exits with status 2, where other failures exit with 1.
 type usageError struct{ error }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
@@ -97,7 +97,7 @@ func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 	return cmd
 }
 
-// takes accepts from least to most arguments, and shows the usage line otherwise.
+// takes accepts between least and most arguments, and shows the usage line otherwise.
 func takes(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		if len(args) < least || len(args) > most {

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-
 	"postern/shared/config"
 	"postern/shared/delivery/routing"
 	"postern/shared/provider"
@@ -144,7 +143,8 @@ func (a *app) receiveOffline(source *config.Source, files []string, f routeFlags
 	return events, receive.ToKeep(source.Provider, signed, events), nil
 }
 
-// isMeantAsJSON reports whether a body of no known type starts as JSON does. A file edited by hand often has a mistake.
+// isMeantAsJSON reports whether a body of unknown type starts as JSON does.
+// A file edited by hand often has a syntax error, and should be reported as broken JSON.
 func isMeantAsJSON(request provider.Request) bool {
 	text := bytes.TrimSpace(field.NewReader(request).Content())
 	startsAsJSON := bytes.HasPrefix(text, []byte("{")) || bytes.HasPrefix(text, []byte("["))

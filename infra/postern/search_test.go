@@ -20,6 +20,7 @@ import (
 )
 
 func TestContainsAndWhereOnEveryFilter(t *testing.T) {
+	t.Parallel()
 	s := localtest.Start(t, localtest.Config)
 	sendAll(s, `{"id":"a","order":"ORD-8841","amount":5}`, `{"id":"b","amount":50}`, `{"id":"c","amount":"many"}`)
 
@@ -37,6 +38,7 @@ func TestContainsAndWhereOnEveryFilter(t *testing.T) {
 }
 
 func TestAShortTextIsNotLookedForInTheDeliveryKey(t *testing.T) {
+	t.Parallel()
 	s := localtest.Start(t, localtest.Config)
 	const body = `{"id":"a"}`
 	sendAll(s, body)
@@ -47,6 +49,7 @@ func TestAShortTextIsNotLookedForInTheDeliveryKey(t *testing.T) {
 }
 
 func TestExportGoesOnPastABodyThatS3Lacks(t *testing.T) {
+	t.Parallel()
 	s := localtest.Start(t, localtest.Config)
 	sendAll(s, `{"id":"a"}`, `{"id":"b"}`)
 	rewrite(t, s, func(r *record.Record) { r.Object = "bodies/gone" })
@@ -54,6 +57,7 @@ func TestExportGoesOnPastABodyThatS3Lacks(t *testing.T) {
 }
 
 func TestOneDateAtBothEndsIsThatDay(t *testing.T) {
+	t.Parallel()
 	s := localtest.Start(t, localtest.Config)
 	sendAll(s, `{"id":"a"}`)
 	day := s.Record("pay", "a", record.Done).ReceivedAt.Format(time.DateOnly)
@@ -62,6 +66,7 @@ func TestOneDateAtBothEndsIsThatDay(t *testing.T) {
 }
 
 func TestHistoryOutlivesErasureAndIsBounded(t *testing.T) {
+	t.Parallel()
 	s := localtest.Start(t, localtest.Config)
 	sendAll(s, `{"id":"a"}`)
 	rewrite(t, s, func(r *record.Record) { r.History = make([]record.Change, record.MaxChanges) })
@@ -111,6 +116,7 @@ type deniedQueue struct{ admit.Queue }
 func (deniedQueue) Send(context.Context, record.Message) error { return errors.New("AccessDenied") }
 
 func TestAStoredChangeCountsThoughItsMessageFails(t *testing.T) {
+	t.Parallel()
 	s := localtest.Start(t, localtest.Config)
 	sendAll(s, `{"id":"a"}`, `{"id":"b"}`)
 	s.Operator.Queue = deniedQueue{}

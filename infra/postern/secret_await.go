@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-
 	"postern/shared/platform/secrets"
 	"postern/shared/provider"
 	"postern/shared/provider/handover"
@@ -57,7 +56,7 @@ func (a *app) awaitSecret(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	// Printed first: the provider does not send it again if storing fails.
+	// Print the secret before storing it. If storing fails, the provider will not send it again.
 	if a.json {
 		err = printJSON(a, map[string]string{"name": name, "value": value})
 	} else {

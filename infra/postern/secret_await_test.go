@@ -78,5 +78,6 @@ func TestOnlyTheAwaitedHandshakeSetsTheSecret(t *testing.T) {
 }
 
 func TestAwaitIsForProvidersThatSendTheirSecret(t *testing.T) {
+	t.Parallel()
 	on(t, localtest.Start(t, localtest.Config), "secret", "await", "signing/pay").want(1, "run `postern secret set signing/pay`")
 }

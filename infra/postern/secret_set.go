@@ -13,7 +13,6 @@ import (
 	"golang.org/x/term"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-
 	"postern/shared/config"
 	"postern/shared/delivery/destination"
 	"postern/shared/platform/secrets"
@@ -81,7 +80,7 @@ func (a *app) storeSecret(ctx context.Context, t *target, name, value string, re
 	if !a.target.local && isDevelopmentKey(t.Config, value) {
 		return errors.New("that is the development key, for which anyone can sign; give the provider's own")
 	}
-	// Writing the same value again would push out the previous one, which a rotation still needs.
+	// Writing the same value again would overwrite the previous value, which a rotation still needs.
 	current, err := t.cloud.Vault.Current(ctx, name)
 	if err == nil && current.Value == value && !revoke {
 		a.say("%s already has that value in %s.", name, t.label)
@@ -103,7 +102,8 @@ func (a *app) storeSecret(ctx context.Context, t *target, name, value string, re
 
 const handlerSecretNote = "note: %s does not name secret %s, so only a Go handler can read it"
 
-// isForHandler reports whether the secret is one that the configuration does not name, but its Go handlers may read.
+// isForHandler reports whether only a Go handler could read the secret:
+// it is a destination's secret that the configuration does not name.
 func isForHandler(cfg *config.Config, name string) bool {
 	named := slices.Contains(destination.SecretNames(cfg), name)
 	return !named && strings.HasPrefix(name, secrets.Destination("")) && destination.HasHandler(cfg)
@@ -125,7 +125,7 @@ func (a *app) readSecret(ctx context.Context, name string) (value string, err er
 	return strings.TrimSpace(string(content)), err
 }
 
-// promptHidden gives the terminal its echo back on an interrupt too.
+// promptHidden reads without echo, and restores the terminal even after an interrupt.
 func (a *app) promptHidden(ctx context.Context, fd int, prompt string) ([]byte, error) {
 	state, err := term.GetState(fd)
 	if err != nil {
@@ -149,8 +149,8 @@ func readHidden(fd int) ([]byte, error) {
 	}
 }
 
-// isDevelopmentKey reports whether anyone could sign for the value, since it is the public key of `postern dev`.
-// The presets count too, since a secret may be set before its source is deployed.
+// isDevelopmentKey reports whether the value is the public key of `postern dev`, whose private key anyone has.
+// It checks every preset as well as the sources, since a secret may be set before its source is deployed.
 func isDevelopmentKey(cfg *config.Config, value string) bool {
 	var providers []*provider.Provider
 	for _, source := range cfg.Sources {

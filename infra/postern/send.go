@@ -8,17 +8,15 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
-
 	"postern/infra/local"
 	"postern/infra/postern/sender"
 	"postern/shared/config"
 	"postern/shared/provider"
 	"postern/shared/provider/sign"
 	"postern/shared/store/record"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 type sendFlags struct {
@@ -75,7 +73,7 @@ func (a *app) send(ctx context.Context, args []string, f sendFlags) error {
 	}
 	a.warnOfUnmetFlags(s, request, f)
 	if f.event {
-		indented := jsontext.NewEncoder(a.out, jsonOutput, jsontext.WithIndent("  "))
+		indented := jsontext.NewEncoder(a.out, jsonOutput, jsontext.WithIndent("  "), jsontext.EscapeForHTML(true))
 		return json.MarshalEncode(indented, local.GatewayEvent(request, "sample", now), jsonOutput)
 	}
 	a.say("Sending to %s%s, in %s.", s.HooksURL, args[0], label)
@@ -89,7 +87,7 @@ func (a *app) send(ctx context.Context, args []string, f sendFlags) error {
 	return f.judge(reply)
 }
 
-// warnOfUnmetFlags speaks up where a scheme has no field that --id or --type could be written to.
+// warnOfUnmetFlags notes when --id or --type had no effect, because the provider's scheme has no field for the value.
 func (a *app) warnOfUnmetFlags(s sender.Sender, signed provider.Request, f sendFlags) {
 	events, err := s.Events(signed, time.Now())
 	if err != nil || len(events) == 0 {
@@ -126,7 +124,8 @@ func (f sendFlags) judge(reply sender.Reply) error {
 	return nil
 }
 
-// senderOf plays a source's provider: for the stack, or offline with the development secret.
+// senderOf returns a sender that signs as the source's provider:
+// with the stack's secret, or if offline with the development secret.
 func (a *app) senderOf(ctx context.Context, name string, offline bool) (s sender.Sender, label string, err error) {
 	if !offline {
 		t, err := a.connect(ctx)

@@ -1,30 +1,17 @@
 package main
 
 import (
-	"context"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"postern/infra/local"
-	"postern/infra/postern/operator"
+	"postern/infra/postern/smoke"
 	"postern/infra/test/localtest"
 	"postern/shared/provider/preset"
 )
 
-func smokeOf(s *localtest.Stack) *smoke {
-	return &smoke{target: &target{Operator: s.Operator, hooksURL: s.HooksURL, cloud: s.Cloud}, source: "pay"}
-}
-
 func processOnly(o *local.Options) { o.NoProcess = false }
-
-func wantError(t *testing.T, err error, text string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), text) {
-		t.Errorf("got %v, want an error with %q", err, text)
-	}
-}
 
 func TestSmokeUsesTheBucketAndABacklog(t *testing.T) {
 	t.Parallel()
@@ -71,28 +58,6 @@ func TestSmokeNoticesARefusedBucket(t *testing.T) {
 	on(t, s, "smoke").want(1, "A large body goes through the bucket", "got 503")
 }
 
-func TestSmokeMovesALine(t *testing.T) {
-	t.Parallel()
-	s := localtest.Start(t, localtest.Config, processOnly)
-	if saw, err := smokeOf(s).moveLine(t.Context()); err != nil || !strings.Contains(saw, "cleared") {
-		t.Fatalf("got %q, %v", saw, err)
-	}
-	if len(s.Shop.Bodies()) > 0 {
-		t.Errorf("delivered %q", s.Shop.Bodies())
-	}
-
-	unread := localtest.Start(t, localtest.Config)
-	_, err := smokeOf(unread).moveLineWithin(t.Context(), time.Millisecond)
-	wantError(t, err, "did not clear the line")
-}
-
-func TestSmokeNeedsTheCallersIdentity(t *testing.T) {
-	unknown := func(context.Context) (string, error) { return operator.UnknownCaller, nil }
-	s := &smoke{target: &target{Operator: &operator.Operator{Caller: unknown}}}
-	_, err := s.identify(t.Context())
-	wantError(t, err, "STS did not say")
-}
-
 func TestSmokePicksASourceThatItCanSignFor(t *testing.T) {
 	t.Parallel()
 	const others = `
@@ -117,13 +82,14 @@ func TestSmokeSendsAsEveryPreset(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			stack := localtest.Start(t, withProvider(name), processOnly)
-			if firstSignable(stack.Operator.Config) == "" {
+			if smoke.FirstSignable(stack.Operator.Config) == "" {
 				return
 			}
-			s := smokeOf(stack)
-			for _, run := range []func(context.Context) (string, error){s.accept, s.repeat, s.forge, s.process, s.list, s.largeBody} {
-				if _, err := run(t.Context()); err != nil {
-					t.Fatal(err)
+			s := smoke.Test{Operator: stack.Operator, Cloud: stack.Cloud, HooksURL: stack.HooksURL, Source: "pay"}
+			// The steps from the first event to the large body are those that depend on the preset.
+			for _, step := range s.Steps(false)[1:7] {
+				if _, err := step.Run(t.Context()); err != nil {
+					t.Fatal(step.Title, ": ", err)
 				}
 			}
 		})

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-
 	"postern/infra/postern/operator"
 	"postern/shared/platform/text"
 )
@@ -36,7 +35,7 @@ and how your configuration differs from the stack's.`,
 			if !a.target.local {
 				s.Quota = a.readQuota(cmd.Context(), t)
 			}
-			s.Release = a.compareRelease(t)
+			s.Release = a.compareVersion(t)
 			if a.json {
 				return printJSON(a, s)
 			}
@@ -81,7 +80,7 @@ func (a *app) printStatus(s operator.Status) error {
 	for _, name := range s.MissingSecrets {
 		t.row("Missing secret", name+"; run: "+a.hint("secret set "+name))
 	}
-	t.release(s.Release, a.deployHint())
+	t.version(s.Release, a.deployHint())
 	t.row()
 	t.row("SOURCE", "PROVIDER", "URL")
 	for _, source := range s.Sources {

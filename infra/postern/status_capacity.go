@@ -9,7 +9,7 @@ import (
 	"postern/infra/postern/operator"
 )
 
-// readQuota gives the zero Quota if that cannot be read. The rest of a status is worth having without it.
+// readQuota warns and returns the zero Quota on an error, since the rest of the status is still useful.
 func (a *app) readQuota(ctx context.Context, t *target) operator.Quota {
 	workers, _ := strconv.Atoi(t.outputs["ProcessConcurrency"]) // the parameter is a Number
 	quota, err := t.ReadQuota(ctx, t.cloud.AWS, workers)

@@ -8,7 +8,6 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/spf13/cobra"
-
 	"postern/infra/postern/operator"
 	"postern/shared/config"
 	"postern/shared/config/check"
@@ -56,7 +55,7 @@ type description struct {
 	updated time.Time
 }
 
-// target is a stack that a command has reached. Its Config is the stack's own, never a file of the user's.
+// target is a stack that a command has connected to. Its Config is the deployed configuration, never a local file.
 type target struct {
 	*operator.Operator
 	description

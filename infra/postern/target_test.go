@@ -180,7 +180,7 @@ func TestAnOpenConsoleFollowsADeploy(t *testing.T) {
 	ctx, stop := context.WithTimeout(t.Context(), time.Minute)
 	defer stop()
 	var got string
-	a.followDeploys(ctx, connected, func(o *operator.Operator) {
+	a.followDeploys(ctx, connected, time.Millisecond, func(o *operator.Operator) {
 		got = fmt.Sprint(o.Config.SourceNames(), " in layer ", o.Config.Layer)
 		stop()
 	})

@@ -9,7 +9,8 @@ import (
 	"postern/shared/handlers"
 )
 
-// team leads to all that a team edits. The tests put fixtures here, so that they pass whatever it has written.
+// team gives access to what a team edits: the project's files and the Go handlers.
+// Tests replace both with fixtures, so that they pass whatever the team has written.
 var team = struct {
 	project  func() (project.Project, bool)
 	handlers func() map[string]event.Handler

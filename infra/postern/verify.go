@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-
 	"postern/infra/local"
 	"postern/infra/postern/doctor"
 	"postern/shared/config"
@@ -64,7 +63,7 @@ The exit status is 1 unless the request verifies.`,
 	flags.StringArrayVarP(&f.headers, "header", "H", nil, "add a header as `'NAME: VALUE'`; repeat for more")
 	flags.StringVar(&f.headersFile, "headers", "", "read headers from this `FILE`, one to a line")
 	flags.StringVar(&f.url, "url", "", "the public `URL` that the provider called")
-	flags.Var(moment{&f.at}, "at", "when the request arrived: RFC 3339, or ago as in 2h (default: the event's time, else now)")
+	flags.Var(timeFlag{&f.at}, "at", "when the request arrived: RFC 3339, or ago as in 2h (default: the event's time, else now)")
 	flags.StringVar(&f.secretFile, "secret-file", "", "read the secret from this `FILE`, not from a stack")
 	flags.StringVar(&f.provider, "provider", "", "verify by the preset of this `NAME`, not by a source")
 	return cmd
@@ -177,7 +176,7 @@ func (a *app) stackCase(ctx context.Context, name string) (c doctor.Case, err er
 	return c, loadSigningSecrets(ctx, t.cloud.Vault, &c)
 }
 
-// loadSigningSecrets reads past any cache, so that a rotation shows at once.
+// loadSigningSecrets reads through a new cache, so that a rotation shows at once.
 func loadSigningSecrets(ctx context.Context, vault secrets.Vault, c *doctor.Case) (err error) {
 	if !c.Source.Provider.NeedsSecret() {
 		c.Secrets = []string{""}
@@ -193,7 +192,8 @@ func loadSigningSecrets(ctx context.Context, vault secrets.Vault, c *doctor.Case
 	return nil
 }
 
-// keysAt judges certificates as of a request's time. Only a local stack trusts the development key.
+// keysAt returns a key ring that checks certificates as of the request's arrival.
+// Only a local stack trusts the development key.
 func (a *app) keysAt(arrived time.Time) receive.Keys {
 	ring := &keys.Ring{Transport: http.DefaultTransport, Now: func() time.Time { return arrived }}
 	if a.target.local {
@@ -202,7 +202,7 @@ func (a *app) keysAt(arrived time.Time) receive.Keys {
 	return ring
 }
 
-// loadKeys puts the provider's published keys in the place of the secrets, unless the user has given one.
+// loadKeys replaces the secrets with the provider's published keys, unless the user has given a key in PEM.
 func loadKeys(ctx context.Context, from receive.Keys, c *doctor.Case) (err error) {
 	if !c.Source.Provider.FetchesKeys() || strings.Contains(c.Secrets[0], pemStart) {
 		return nil
@@ -213,7 +213,7 @@ func loadKeys(ctx context.Context, from receive.Keys, c *doctor.Case) (err error
 		return errors.New("the request is signed with the development key, which only `postern dev` trusts; add --local")
 	}
 	c.Retired = ""
-	// `dev` diagnoses every refusal, and must not fetch for the junk that receive has screened out.
+	// `dev` diagnoses every refusal. Like receive, it screens the request first, so that junk causes no key fetch.
 	if trustsDevelopment && name != sign.DevelopmentKeyName {
 		_, err = c.Source.Provider.Screen(c.Request, c.Arrived)
 	}

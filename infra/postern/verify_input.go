@@ -17,7 +17,7 @@ import (
 	"postern/shared/store/record"
 )
 
-// maxCaptureSize leaves room for a body that an event holds in escapes.
+// maxCaptureSize leaves room for a Lambda event whose body has grown by JSON escapes.
 const maxCaptureSize = 8 * record.MaxBody
 
 var (
@@ -34,7 +34,7 @@ func (a *app) readText(name string, limit int) ([]byte, error) {
 	return decodeText(content)
 }
 
-// readCapture reads a Lambda event, raw HTTP or a bare body. Its errors quote none of it.
+// readCapture reads a Lambda event, raw HTTP or a bare body. Its errors never quote the input, which may be secret.
 func (a *app) readCapture(file string, f verifyFlags) (r receive.Request, err error) {
 	content, err := a.readInput(file, maxCaptureSize)
 	if err != nil {
@@ -55,7 +55,7 @@ func (a *app) readCapture(file string, f verifyFlags) (r receive.Request, err er
 	case !bare && len(bytes.TrimSpace(text)) == 0:
 		err = errors.New("the input is empty; give a Lambda event, raw HTTP, or a body with its headers")
 	case bytes.HasPrefix(content, []byte("\ufeff")):
-		// A byte order mark may be signed, or be the fault.
+		// Keep the byte order mark: the provider may have signed it, or it may be why the signature fails.
 		r.Body = content
 	}
 	if err != nil {
@@ -92,7 +92,7 @@ func parseRawHTTP(text []byte) (provider.Request, error) {
 		body = head[at[1]:]
 		head = head[:at[0]]
 	}
-	// Tools show "HTTP/2", which net/http does not read as text.
+	// Tools print "HTTP/2" in the request line, which http.ReadRequest refuses.
 	head = requestLine.ReplaceAll(bytes.TrimSpace(head), []byte("$1 HTTP/1.1"))
 	parsed, err := http.ReadRequest(bufio.NewReader(bytes.NewReader(append(head, "\r\n\r\n"...))))
 	if err != nil {
@@ -107,7 +107,8 @@ func parseRawHTTP(text []byte) (provider.Request, error) {
 	return r, nil
 }
 
-// pastedBody trusts the framing only where it fits, since pasting changes a body's length.
+// pastedBody applies chunked encoding or Content-Length only if the body agrees with that header,
+// since pasting can change a body's length.
 func pastedBody(r *http.Request, body []byte) []byte {
 	if len(r.TransferEncoding) > 0 {
 		if joined, err := io.ReadAll(httputil.NewChunkedReader(bytes.NewReader(body))); err == nil {

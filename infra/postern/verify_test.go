@@ -118,6 +118,7 @@ func TestVerifyReadsEachForm(t *testing.T) {
 }
 
 func TestVerifyUsesTheStacksSecrets(t *testing.T) {
+	t.Parallel()
 	s := localtest.Start(t, localtest.Config)
 	event := file(t, on(t, s, "send", "pay", "--event").want(0).out)
 	on(t, s, "verify", "pay", event).want(0, "current secret")

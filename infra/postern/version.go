@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-
 	"postern/shared/platform/version"
 )
 
@@ -35,7 +34,8 @@ func (a *app) versionCommand() *cobra.Command {
 	}
 }
 
-// revision is the commit that Go recorded in this program. `go tool` records none, so then it is the checkout's.
+// revision is the commit that Go recorded in this program.
+// `go tool` records none, and then revision asks git for the checkout's commit.
 func revision() string {
 	settings := map[string]string{}
 	if info, ok := debug.ReadBuildInfo(); ok {

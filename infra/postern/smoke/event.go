@@ -1,4 +1,4 @@
-package main
+package smoke
 
 import (
 	"context"
@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
-
 	"postern/infra/postern/operator"
 	"postern/infra/postern/sender"
+	"postern/infra/postern/story"
 	"postern/shared/provider"
 	"postern/shared/provider/sign"
 	"postern/shared/receive"
@@ -19,26 +19,26 @@ import (
 )
 
 // harmless is an unsigned event that no service should take for a payment.
-func (s *smoke) harmless() provider.Request {
+func (s *Test) harmless() provider.Request {
 	p := s.from.Source.Provider
-	return sign.WithType(p, sender.Harmless(p, s.Now()), smokeType)
+	return sign.WithType(p, sender.Harmless(p, s.Now()), EventType)
 }
 
-// sign also gives the event that receive will make of the request.
-func (s *smoke) sign(unsigned provider.Request) (provider.Request, provider.Event, error) {
+// sign returns the signed request, and the event that receive will make of it.
+func (s *Test) sign(unsigned provider.Request) (provider.Request, provider.Event, error) {
 	request, err := s.from.Sign(unsigned, s.Now())
 	if err != nil {
 		return request, provider.Event{}, fmt.Errorf("%w, or name another source", err)
 	}
 	events, err := s.from.Events(request, s.Now())
 	if err != nil || len(events) == 0 {
-		return request, provider.Event{}, fmt.Errorf("cannot make an event for source %s; name another source", s.source)
+		return request, provider.Event{}, fmt.Errorf("cannot make an event for source %s; name another source", s.Source)
 	}
 	return request, events[0], nil
 }
 
-func (s *smoke) accept(ctx context.Context) (saw string, err error) {
-	s.from, err = s.Sender(ctx, s.hooksURL, s.source)
+func (s *Test) accept(ctx context.Context) (saw string, err error) {
+	s.from, err = s.Sender(ctx, s.HooksURL, s.Source)
 	if err != nil {
 		return "", err
 	}
@@ -47,67 +47,67 @@ func (s *smoke) accept(ctx context.Context) (saw string, err error) {
 		return "", err
 	}
 	s.uniqueIDs = s.hasUniqueIDs()
-	reply, err := expect(ctx, s.request, http.StatusOK, false)
+	reply, err := story.Expect(ctx, s.request, http.StatusOK, false)
 	s.event.ID = s.storedID(s.event, reply)
 	return fmt.Sprintf("%d %s", reply.Status, reply.Body), err
 }
 
-// hasUniqueIDs reports whether the request gets another id each time that it is read, as under `id: unique`.
-func (s *smoke) hasUniqueIDs() bool {
+// hasUniqueIDs reports whether the request gets a new id each time it is parsed, as under `id: unique`.
+func (s *Test) hasUniqueIDs() bool {
 	again, err := s.from.Events(s.request, s.Now())
 	return err == nil && again[0].ID != s.event.ID
 }
 
-func (s *smoke) storedID(e provider.Event, reply sender.Reply) string {
+func (s *Test) storedID(e provider.Event, reply sender.Reply) string {
 	if s.uniqueIDs {
 		return gjson.Get(reply.Body, "id").Str
 	}
 	return e.ID
 }
 
-func (s *smoke) repeat(ctx context.Context) (string, error) {
+func (s *Test) repeat(ctx context.Context) (string, error) {
 	if s.uniqueIDs || s.event.CanRecur {
 		return "skipped: this source has no id to deduplicate on", nil
 	}
-	reply, err := expect(ctx, s.request, http.StatusOK, true)
+	reply, err := story.Expect(ctx, s.request, http.StatusOK, true)
 	return fmt.Sprintf("%d with Idempotent-Replayed", reply.Status), err
 }
 
-func (s *smoke) forge(ctx context.Context) (string, error) {
+func (s *Test) forge(ctx context.Context) (string, error) {
 	forged, err := s.from.Tamper(s.request, s.Now())
 	if err != nil {
 		return "", err
 	}
-	reply, err := expect(ctx, forged, http.StatusUnauthorized, false)
+	reply, err := story.Expect(ctx, forged, http.StatusUnauthorized, false)
 	return fmt.Sprintf("%d %s", reply.Status, reply.Body), err
 }
 
-func (s *smoke) process(ctx context.Context) (string, error) {
+func (s *Test) process(ctx context.Context) (string, error) {
 	r, err := s.finished(ctx, s.event.ID, time.Minute)
 	if err != nil {
 		return "", err
 	}
-	return smokeOutcome(r), nil
+	return outcome(r), nil
 }
 
-func (s *smoke) finished(ctx context.Context, id string, patience time.Duration) (*record.Record, error) {
-	return await(ctx, s.Operator, s.source, id, patience, record.Done, record.Ignored)
+func (s *Test) finished(ctx context.Context, id string, patience time.Duration) (*record.Record, error) {
+	return story.Await(ctx, s.Operator, s.Source, id, patience, record.Done, record.Ignored)
 }
 
-func smokeOutcome(r *record.Record) string {
+func outcome(r *record.Record) string {
 	if r.State == record.Ignored {
 		return "ignored: no route takes " + r.Type + ", so no destination was tried"
 	}
 	return "delivered to " + strings.Join(r.DeliveredTo, ", ")
 }
 
-// list goes the way of `events list`: a query of the timeline index, then BatchGetItem.
-func (s *smoke) list(ctx context.Context) (string, error) {
-	stored, err := s.Get(ctx, s.source, s.event.ID)
+// list makes the same calls as `events list`: a query of the timeline index, then BatchGetItem.
+func (s *Test) list(ctx context.Context) (string, error) {
+	stored, err := s.Get(ctx, s.Source, s.event.ID)
 	if err != nil {
 		return "", err
 	}
-	filter := operator.Filter{Source: s.source, Since: stored.ReceivedAt, Until: stored.ReceivedAt.Add(time.Millisecond)}
+	filter := operator.Filter{Source: s.Source, Since: stored.ReceivedAt, Until: stored.ReceivedAt.Add(time.Millisecond)}
 	// An index lags behind its table.
 	err = eventually(ctx, 30*time.Second, func() (bool, error) {
 		for r, err := range s.List(ctx, filter, 0) {
@@ -123,14 +123,14 @@ func (s *smoke) list(ctx context.Context) (string, error) {
 	return stored.ID, err
 }
 
-func (s *smoke) sweep(ctx context.Context) (string, error) {
+func (s *Test) sweep(ctx context.Context) (string, error) {
 	request, e, err := s.sign(s.harmless())
 	if err != nil {
 		return "", err
 	}
-	r := record.New(s.source, e.ID, e.Type, s.Now())
+	r := record.New(s.Source, e.ID, e.Type, s.Now())
 	r.Park(r.Due)
-	// Process must then put each delivery in its backlog and serve that, which nothing else here makes it do.
+	// Alone makes process send each delivery through the destination's backlog, which no other step exercises.
 	r.Outstanding.Alone = true
 	payload := receive.ToKeep(s.from.Source.Provider, request, []provider.Event{e})
 	payload.Body = e.Body
@@ -142,7 +142,7 @@ func (s *smoke) sweep(ctx context.Context) (string, error) {
 		return "", err
 	}
 	if r.State == record.Done {
-		return smokeOutcome(r) + ", through a backlog", nil
+		return outcome(r) + ", through a backlog", nil
 	}
-	return smokeOutcome(r), nil
+	return outcome(r), nil
 }

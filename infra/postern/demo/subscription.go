@@ -1,4 +1,4 @@
-package main
+package demo
 
 import (
 	"context"
@@ -9,16 +9,17 @@ import (
 	"sync"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"postern/infra/postern/story"
 	"postern/shared/provider"
 	"postern/shared/store/record"
-
-	"github.com/go-json-experiment/json"
 )
 
 // members is the demo's service for subscriptions. It applies events as they come, so the last one decides.
 type members struct {
 	mu sync.Mutex
-	// mended ends its refusal of updates. A deletion is never refused, so only Postern keeps one from passing.
+	// Updates are refused until mended is set. A deletion is never refused,
+	// so only Postern keeps the deletion from overtaking the update.
 	mended  bool
 	applied []string
 }
@@ -36,7 +37,9 @@ func (m *members) history() string {
 }
 
 func (m *members) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	var event struct{ Type string }
+	var event struct {
+		Type string `json:"type"`
+	}
 	if err := json.UnmarshalRead(r.Body, &event); err != nil {
 		w.WriteHeader(http.StatusBadRequest)
 		return
@@ -60,7 +63,7 @@ func (d *demo) reportSubscription(ctx context.Context, change, status string) er
 	if err != nil {
 		return err
 	}
-	_, err = expect(ctx, request, http.StatusOK, false)
+	_, err = story.Expect(ctx, request, http.StatusOK, false)
 	return err
 }
 
@@ -90,7 +93,7 @@ func (d *demo) cancel(ctx context.Context) (string, error) {
 
 func (d *demo) catchUp(ctx context.Context) (string, error) {
 	d.members.mend()
-	if _, err := await(ctx, d.Operator, "billing", "evt_deleted", 30*time.Second, record.Done); err != nil {
+	if _, err := story.Await(ctx, d.Operator, "billing", "evt_deleted", 30*time.Second, record.Done); err != nil {
 		return "", err
 	}
 	const want = "updated, then deleted"

@@ -1,4 +1,4 @@
-package main
+package demo
 
 import (
 	"fmt"
@@ -34,8 +34,8 @@ func (s *shop) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var payment struct {
-		ID     string
-		Amount int
+		ID     string `json:"id"`
+		Amount int    `json:"amount"`
 	}
 	switch {
 	case len(s.failures) > 0:
@@ -61,7 +61,7 @@ func (c *chat) messages() string {
 }
 
 func (c *chat) ServeHTTP(_ http.ResponseWriter, r *http.Request) {
-	body, _ := io.ReadAll(r.Body) // a short one fails the demo's comparison
+	body, _ := io.ReadAll(r.Body) // a truncated body fails the demo's comparison
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.bodies = append(c.bodies, string(body))

@@ -1,4 +1,4 @@
-package main
+package smoke
 
 import (
 	"context"
@@ -10,13 +10,14 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
-
+	"postern/infra/postern/story"
 	"postern/shared/provider"
 	"postern/shared/provider/field"
 	"postern/shared/store/record"
 )
 
-// paddingBytes of noise compress to more than an item keeps, and as text stay under the 100 KB that many servers take.
+// paddingBytes of noise are too large for a DynamoDB record even when compressed, so the body goes to the bucket.
+// In base64 they stay under 100 KB, the limit of many servers.
 const paddingBytes = 40 << 10
 
 // padded adds a field of noise to a JSON object or a form, and reports whether the body is either.
@@ -35,8 +36,9 @@ func padded(r provider.Request) (provider.Request, bool) {
 	return r, true
 }
 
-// largeBody has receive write an object, and process and this command read it. With KmsKeyArn, each needs the key for that.
-func (s *smoke) largeBody(ctx context.Context) (string, error) {
+// largeBody has receive write a body to the bucket, and process and this command read it back.
+// With KmsKeyArn, that proves that all three may use the key.
+func (s *Test) largeBody(ctx context.Context) (string, error) {
 	const skipped = "skipped: smoke cannot make a large event in this provider's form; name another source to test the bucket"
 	unsigned, ok := padded(s.harmless())
 	if !ok {
@@ -46,11 +48,11 @@ func (s *smoke) largeBody(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	// A batch's items, or the event in a token, may leave the padding behind.
+	// An event that is taken out of a batch or a token may not include the padding.
 	if len(e.Body) < paddingBytes {
 		return skipped, nil
 	}
-	reply, err := expect(ctx, request, http.StatusOK, false)
+	reply, err := story.Expect(ctx, request, http.StatusOK, false)
 	if err != nil {
 		return "", err
 	}
@@ -59,21 +61,21 @@ func (s *smoke) largeBody(ctx context.Context) (string, error) {
 		return "", err
 	}
 	if !r.Erased.At.IsZero() {
-		return smokeOutcome(r) + "; its body has since been erased", nil
+		return outcome(r) + "; its body has since been erased", nil
 	}
 	if _, err := s.Records.Payload(ctx, r); err != nil {
 		return "", err
 	}
-	return fmt.Sprintf("%d bytes in %s; %s", len(e.Body), r.Object, smokeOutcome(r)), nil
+	return fmt.Sprintf("%d bytes in %s; %s", len(e.Body), r.Object, outcome(r)), nil
 }
 
-// raiseAlarm stays under API Gateway's own limit, past which it may log nothing.
-func (s *smoke) raiseAlarm(ctx context.Context) (string, error) {
-	if s.source == "" {
+// raiseAlarm sends a body that is too large for Postern but not for API Gateway, which might refuse it without logging.
+func (s *Test) raiseAlarm(ctx context.Context) (string, error) {
+	if s.Source == "" {
 		return "skipped: there is no source that smoke can sign for", nil
 	}
 	request := s.request
 	request.Body = []byte(strings.Repeat("x", record.MaxBody+1))
-	_, err := expect(ctx, request, http.StatusRequestEntityTooLarge, false)
+	_, err := story.Expect(ctx, request, http.StatusRequestEntityTooLarge, false)
 	return "413. TurnedAwayAlarm should notify you within 10 minutes; smoke does not wait for that", err
 }

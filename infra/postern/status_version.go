@@ -5,14 +5,13 @@ import (
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
-
 	"postern/infra/postern/operator"
 	"postern/shared/config"
 	"postern/shared/platform/text"
 	"postern/shared/platform/version"
 )
 
-func (a *app) compareRelease(t *target) operator.Comparison {
+func (a *app) compareVersion(t *target) operator.Comparison {
 	c := operator.Comparison{
 		Code:          verdict(t.outputs["Release"] == version.Current),
 		Configuration: operator.Unknown,
@@ -38,7 +37,7 @@ func verdict(isSame bool) operator.Verdict {
 	return operator.Different
 }
 
-// difference compares the first files, then those that they extend, and so on.
+// difference gives a unified diff of the two top files, then of the files that they extend, and so on.
 func difference(deployed, own config.Files) string {
 	var diff strings.Builder
 	for i := range max(len(deployed), len(own)) {
@@ -64,7 +63,8 @@ func deployCommand() string {
 	return "sam deploy"
 }
 
-// deployHint spells the deploy of the stack that the command acts on. It is empty unless that deploy would take the files that were compared.
+// deployHint builds the command that deploys to the stack being acted on.
+// It is empty if the flags chose a stack or a file that `sam deploy` would not use.
 func (a *app) deployHint() string {
 	if a.target.local || a.configFile != "" || a.target.stack != "" || a.target.region != "" || a.target.profile != "" {
 		return ""
@@ -75,15 +75,15 @@ func (a *app) deployHint() string {
 	return deployCommand()
 }
 
-func (t table) release(c operator.Comparison, deploy string) {
-	version := "Postern " + c.Deployed.Version
+func (t table) version(c operator.Comparison, deploy string) {
+	running := "Postern " + c.Deployed.Version
 	if !c.Deployed.Since.IsZero() {
-		version += ", last deployed at " + ago(c.Deployed.Since)
+		running += ", last deployed at " + ago(c.Deployed.Since)
 	}
 	if c.Code == operator.Different {
-		version += "; this program is " + c.Checkout.Version
+		running += "; this program is " + c.Checkout.Version
 	}
-	t.row("Version", version)
+	t.row("Version", running)
 	switch c.Configuration {
 	case operator.Same:
 		t.row("Configuration", "the same as yours")

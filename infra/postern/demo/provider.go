@@ -1,4 +1,4 @@
-package main
+package demo
 
 import (
 	"fmt"
@@ -13,7 +13,7 @@ import (
 // paymentsAPI is the demo provider's own record of what was paid.
 type paymentsAPI struct {
 	mu   sync.Mutex
-	paid map[string][]byte
+	paid map[string]string
 }
 
 func paymentEvent(id string, amount int) []byte {
@@ -23,20 +23,16 @@ func paymentEvent(id string, amount int) []byte {
 func (p *paymentsAPI) charge(id string, amount int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.paid[id] = paymentEvent(id, amount)
+	p.paid[id] = string(paymentEvent(id, amount))
 }
 
 func (p *paymentsAPI) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if r.URL.Path == "/events" {
-		var events []string
-		for event := range maps.Values(p.paid) {
-			events = append(events, string(event))
-		}
-		fmt.Fprintf(w, "[%s]", strings.Join(slices.Sorted(slices.Values(events)), ","))
+		fmt.Fprintf(w, "[%s]", strings.Join(slices.Sorted(maps.Values(p.paid)), ","))
 	} else if payment, ok := p.paid[path.Base(r.URL.Path)]; ok {
-		fmt.Fprintf(w, "%s", payment)
+		fmt.Fprint(w, payment)
 	} else {
 		http.NotFound(w, r)
 	}
