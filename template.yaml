@@ -5,7 +5,7 @@ Description: Postern, a webhook gateway
 # Nothing here has a fixed name, so one region can hold several stacks.
 # Never change the logical id or the key schema of a resource that holds data: CloudFormation would replace it.
 
-# A deploy that leaves a parameter out keeps its deployed value, whatever the default here. Name="" clears one.
+# A deploy that leaves a parameter out keeps its deployed value, whatever the default here. Name="" clears a parameter.
 Parameters:
   Config:
     Type: String
@@ -134,7 +134,8 @@ Globals:
   Function:
     Runtime: provided.al2023
     Handler: bootstrap
-    # The functions are built for this; infra/Makefile reads the line. arm64 costs less, but `sam local` then needs an Arm machine.
+    # infra/Makefile reads the next line to build the functions.
+    # arm64 costs less, but `sam local` then needs an Arm machine.
     Architectures: [x86_64]
     MemorySize: 512
     Layers: [!Ref ConfigLayer]
@@ -152,7 +153,7 @@ Globals:
         POSTERN_SECRET_PREFIX: !Sub postern/${EventTable}/
         # Empty means AWS. It is declared because `sam local` can set only declared variables.
         AWS_ENDPOINT_URL: ""
-        # Only `sam local` reads this: the destinations and APIs that it may call beyond your machine.
+        # The destinations and APIs beyond your machine that a function may call. It matters only under `sam local`.
         POSTERN_REAL: ""
     LoggingConfig:
       LogFormat: JSON
@@ -241,7 +242,7 @@ Resources:
         IgnorePublicAcls: true
         RestrictPublicBuckets: true
       LifecycleConfiguration:
-        # No rule may cover bodies/: a dead event keeps its body for ever. Sweep deletes those.
+        # No rule may cover bodies/: a dead event keeps its body for ever. Sweep deletes expired bodies.
         Rules:
           - {Id: outbox, Prefix: outbox/, ExpirationInDays: 14, Status: Enabled}
 
@@ -285,7 +286,8 @@ Resources:
     Type: AWS::Serverless::LayerVersion
     Properties:
       LayerName: !Ref AWS::StackName
-      # A change of release or Config alters the description, and so makes a new version. By that a worker knows that it is outdated.
+      # A change of release or Config alters the description, and so makes a new version of the layer.
+      # A worker learns that it is outdated when a message names a later version.
       Description: !Sub Postern 0.3.0, Config=${Config}
       ContentUri: infra/config
       RetentionPolicy: Delete
@@ -338,8 +340,8 @@ Resources:
     Properties:
       Description: Delivers events
       CodeUri: .
-      Timeout: 270 # a worker takes messages for up to 220, and then finishes them
-      # It sends retries and wake-ups to its own queue. Lambda would stop such a chain after about 16 hops.
+      Timeout: 270 # a worker takes messages for up to 220 seconds, and then finishes them
+      # Process sends retries and wake-ups to its own queue. Lambda would stop such a chain after about 16 hops.
       RecursiveLoop: Allow
       Role: !GetAtt ProcessRole.Arn
       LoggingConfig: {LogGroup: !Ref ProcessLogs}
@@ -384,7 +386,7 @@ Resources:
     Properties:
       Description: Asks providers for the events that never arrived
       CodeUri: .
-      Timeout: 58 # a run's lease is 70 and must outlast this
+      Timeout: 58 # a run's lease is 70 seconds, and must outlast this timeout
       Role: !GetAtt PollRole.Arn
       LoggingConfig: {LogGroup: !Ref PollLogs}
       EventInvokeConfig: {MaximumRetryAttempts: 0, MaximumEventAgeInSeconds: 60}
@@ -484,7 +486,7 @@ Resources:
                 Action: [dynamodb:Query]
                 Resource: !Sub ${EventTable.Arn}/index/lanes
               - Effect: Allow
-                # Only Lambda's poller makes the last call.
+                # Only Lambda's poller calls the last of these actions.
                 Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
                 Resource: !GetAtt WorkQueue.Arn
               - Effect: Allow
@@ -767,7 +769,7 @@ Resources:
       RetentionInDays: !Ref LogRetentionDays
       KmsKeyId: !If [HasKmsKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
 
-  # Receive never sees what API Gateway answers itself, so these two count from the access log.
+  # Receive never sees what API Gateway answers itself, so the next two filters count from the access log.
   # A filter cannot give its metric a fixed dimension, so the namespace tells stacks apart.
   ThrottledFilter:
     Type: AWS::Logs::MetricFilter
@@ -951,7 +953,7 @@ Resources:
       ComparisonOperator: GreaterThanOrEqualToThreshold
       Threshold: 1
       EvaluationPeriods: 1
-      TreatMissingData: ignore # a silent sweep must not clear it
+      TreatMissingData: ignore # a silent sweep must not clear the alarm
       AlarmActions: [!Ref AlarmTopic]
       OKActions: [!Ref AlarmTopic]
 

@@ -59,7 +59,8 @@ func ledgerOnly() map[string]event.Handler {
 	return map[string]event.Handler{"ledger": func(context.Context, event.Event) error { return nil }}
 }
 
-// properties resolves those of ConfigCheck for a new layer of these files. Values holds parameters, and pseudo parameters.
+// properties resolves ConfigCheck's properties for a new layer of these files.
+// Values holds the template's parameters and pseudo parameters.
 func (c cloudFormation) properties(files, values map[string]string) map[string]string {
 	folder := fstest.MapFS{}
 	for name, content := range files {

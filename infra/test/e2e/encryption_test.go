@@ -92,7 +92,8 @@ func rawResources(t *testing.T) map[string]rawResource {
 }
 
 func TestKeyCoversEveryStoreAndReplacesNone(t *testing.T) {
-	// CloudFormation changes these in place. Another, such as a secret's Name or GenerateSecretString, would lose data.
+	// CloudFormation changes these properties in place.
+	// A change to another property, such as a secret's Name or GenerateSecretString, would lose data.
 	inPlace := map[string][]string{
 		"AWS::DynamoDB::Table":        {"SSESpecification"},
 		"AWS::SQS::Queue":             {"KmsMasterKeyId", "SqsManagedSseEnabled"},

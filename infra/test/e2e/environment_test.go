@@ -24,7 +24,8 @@ var (
 	readByLibraries = []string{"AWS_ENDPOINT_URL", "GOGC", "GOMEMLIMIT", "GOMAXPROCS", "GODEBUG"}
 )
 
-// variablesIn lists what a file reads. Where a name is computed, it takes each one that the function spells out.
+// variablesIn lists the environment variables that a file reads.
+// Where a name is computed, the list has every name that the enclosing function spells out.
 func variablesIn(t *testing.T, path string) (names []string) {
 	file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.SkipObjectResolution)
 	expect.NoError(t, err)

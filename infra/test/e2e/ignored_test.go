@@ -89,7 +89,7 @@ func TestStatusLeavesOutUntypedEventsThatCannotBeReplayed(t *testing.T) {
 	same(t, "after an erasure", ignoredUntyped(t, s), map[string]int{"pay": 1})
 }
 
-// This follows the runbook's entry, step by step.
+// This test follows the runbook's entry, step by step.
 func TestReplayDeliversAnUntypedEventOnceItHasATypeOrARoute(t *testing.T) {
 	t.Parallel()
 	const body = `{"id":"a","kind":"payment.succeeded"}`

@@ -135,7 +135,7 @@ func TestRedactReachesItemsAndPayloads(t *testing.T) {
 func TestNoStoredHashConfirmsAGuessAtARedactedValue(t *testing.T) {
 	t.Parallel()
 	body := func(pin int) string { return fmt.Sprintf(`{"subscription_id":"s","pin":%d}`, pin) }
-	// These name an event by its content, by a hash beside an unsigned header, and by its content under a public key.
+	// These presets name an event by its content, by a hash beside an unsigned header, and by its content under a public key.
 	for _, settings := range []string{"hmac-sha256", "woocommerce", "wise, pin: {subscription: s}"} {
 		s := startPreset(t, settings+", redact: body.pin")
 		first := s.SignRequest("pay", unsigned(body(1), "x-wc-webhook-delivery-id", "1"))

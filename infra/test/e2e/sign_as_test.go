@@ -56,13 +56,13 @@ func (s *existingService) take() []provider.Request {
 func servicesOwnSecret(t *testing.T, p *provider.Provider) string {
 	resigner, err := sign.NewResigner(p)
 	expect.NoError(t, err)
-	// These change a key in text, in hex and in base64.
+	// The three replacements change a key in text, in hex and in base64.
 	secret := strings.NewReplacer("postern", "service", "706f", "7171", "cG9z", "cXFx").Replace(resigner.DevelopmentSecret())
 	same(t, "the secrets differ", secret != resigner.DevelopmentSecret(), true)
 	return secret
 }
 
-// unusualRequests are those of a preset's variants, batches and encodings.
+// unusualRequests exercise the presets' variants, batches and encodings.
 func unusualRequests() map[string][]provider.Request {
 	with := func(body string, headers ...string) provider.Request {
 		r := sender.WithBody(provider.Request{Headers: map[string]string{}}, []byte(body))

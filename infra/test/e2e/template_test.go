@@ -35,7 +35,7 @@ type samTemplate struct {
 	} `yaml:"Outputs"`
 }
 
-// samProperties are those of every type of resource together.
+// samProperties joins the properties of every type of resource.
 type samProperties struct {
 	Timeout     int     `yaml:"Timeout"`
 	MemorySize  int     `yaml:"MemorySize"`
@@ -237,7 +237,7 @@ func (sam samTemplate) concurrency(t *testing.T) (queues, schedules int) {
 	return queues, schedules
 }
 
-// This reads no samconfig.toml, where a team with a larger quota raises the parameters.
+// This test reads no samconfig.toml, where a team with a larger quota raises the parameters.
 func TestTwoStacksFitANewAccount(t *testing.T) {
 	const quota, forReceive = 10, 2
 	queues, schedules := theTemplate(t).concurrency(t)

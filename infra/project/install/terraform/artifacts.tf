@@ -16,7 +16,7 @@ resource "aws_s3_bucket_versioning" "artifacts" {
 
 data "archive_file" "config" {
   type = "zip"
-  # The name follows the content, so that two stacks that share this folder cannot get each other's.
+  # The name follows the content, so that two stacks that share this folder cannot get each other's layer.
   output_path = "${path.module}/functions/config.${sha256(var.config)}.zip"
   source {
     filename = "default.yaml"
