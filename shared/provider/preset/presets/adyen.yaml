@@ -9,13 +9,14 @@ signed: "{item.NotificationRequestItem.pspReference}:{item.NotificationRequestIt
 signature: {from: item.NotificationRequestItem.additionalData.hmacSignature, format: base64}
 id: [item.NotificationRequestItem.pspReference, item.NotificationRequestItem.eventCode, item.NotificationRequestItem.success]
 type: item.NotificationRequestItem.eventCode
-# A report's reference is its file name, which merchant accounts share. A token's is shared by the payments that use it.
+# A report's reference is its file name, which merchant accounts share.
+# A token's reference is shared by the payments that use the token.
 distinct: [item.NotificationRequestItem.merchantAccountCode, item.NotificationRequestItem.originalReference]
 volatile: unsigned
 reply: {body: "[accepted]"}
 on_conflict: acknowledge
 variants:
-  # Banking and Management webhooks. Without the brace, a payment's signed string could pass for a body.
+  # Banking and Management webhooks. The body must start with {, or a payment's signed string could pass for a body.
   - when: {header.HmacSignature: "*", body: "{*"}
     signed: "{body}"
     signature: {from: header.HmacSignature}
@@ -27,7 +28,7 @@ variants:
   # Two disputes of one payment can both carry the payment's reference.
   - when: {item.NotificationRequestItem.eventCode: [CHARGEBACK_REVERSED, SECOND_CHARGEBACK, PREARBITRATION_*]}
     distinct: [item.NotificationRequestItem.merchantAccountCode, item.NotificationRequestItem.originalReference, item.NotificationRequestItem.amount.value]
-  # A dispute can have several of these, which differ in unsigned fields alone.
+  # A dispute can have several comments, which differ only in unsigned fields.
   - when: {item.NotificationRequestItem.eventCode: ISSUER_COMMENTS}
     guard: flag
     distinct:

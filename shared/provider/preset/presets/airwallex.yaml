@@ -2,7 +2,7 @@ algorithm: hmac-sha256
 signed: "{timestamp}{body}"
 signature: {from: header.X-Signature}
 timestamp: {from: header.X-Timestamp, format: milliseconds}
-# A retry may keep its first signature.
+# The tolerance is long because a retry may keep the signature and timestamp of the first try.
 tolerance: 96h
 id: body.id
 type: body.name

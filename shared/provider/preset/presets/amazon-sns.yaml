@@ -1,16 +1,18 @@
 algorithm: rsa-sha1
-# Subject is empty in this form. Naming it refuses an unsigned twin, such as "subject".
+# This form of the text is for a message with no Subject.
+# Naming the field anyway refuses an unsigned look-alike, such as "subject".
 signed: "Message\n{body.Message}\nMessageId\n{body.MessageId}\n{body.Subject}Timestamp\n{body.Timestamp}\nTopicArn\n{body.TopicArn}\nType\n{body.Type}\n"
 signature: {from: body.Signature, format: base64}
 certificate:
   from: body.SigningCertURL
-  # Only a region fits. Anyone could own a bucket at sns.s3-us-west-2.amazonaws.com.
+  # The pattern allows only regions, since anyone could own a bucket at sns.s3-us-west-2.amazonaws.com.
   host: 'sns\.[a-z]{2}(-gov)?-[a-z]+-[0-9]+\.amazonaws\.com(\.cn)?|sns\.eusc-[a-z]{2}-[a-z]+-[0-9]+\.amazonaws\.eu'
   path: '/SimpleNotificationService-[0-9A-Za-z]+\.pem'
-# Any AWS customer can have a Message with line breaks signed. An exact Type fixes the text's end, and so which topic it names.
+# Any AWS customer can have a Message with line breaks signed.
+# Requiring an exact Type fixes where the signed text ends, and so which topic that text names.
 require: {body.Type: Notification}
 pinned: {topic: body.TopicArn}
-# This is when the message was published. Retries take up to an hour, and a throttled subscription can lag.
+# Timestamp is the time of publishing. Retries take up to an hour, and a throttled subscription can lag.
 timestamp: {from: body.Timestamp, format: rfc3339}
 tolerance: 24h
 inner: {from: body.Message}
@@ -29,7 +31,7 @@ variants:
     require: {body.Type: SubscriptionConfirmation}
     handshake: {}
     visit: body.SubscribeURL
-  # Its SubscribeURL would undo the unsubscribing, so it is not visited.
+  # Visiting this message's SubscribeURL would subscribe again, so there is no `visit`.
   - when: {body.Type: UnsubscribeConfirmation}
     signed: "Message\n{body.Message}\nMessageId\n{body.MessageId}\nSubscribeURL\n{body.SubscribeURL}\nTimestamp\n{body.Timestamp}\nToken\n{body.Token}\nTopicArn\n{body.TopicArn}\nType\n{body.Type}\n"
     require: {body.Type: UnsubscribeConfirmation}

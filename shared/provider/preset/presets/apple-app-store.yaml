@@ -12,7 +12,7 @@ may_pin:
   app_apple_id: claim.data.appAppleId|claim.summary.appAppleId|claim.appData.appAppleId|claim.externalPurchaseToken.appAppleId
 id: claim.notificationUUID
 type: [claim.notificationType, claim.subtype]
-# Two signatures of one notification differ.
+# Apple's signature differs each time that it signs a notification.
 volatile: body.signedPayload
 variants:
   # An external purchase token names no environment, but its id shows it.

@@ -11,7 +11,7 @@ variants:
     algorithm: none
     handshake: {headers: {X-Hook-Secret: "{header.X-Hook-Secret}"}}
     brings_secret: header.X-Hook-Secret
-  # A heartbeat. The first follows the handshake at once, before the secret is stored.
+  # A heartbeat. The first heartbeat follows the handshake at once, before the secret is stored.
   - when: {body: ['{"events":[]}', '{"events": []}']}
     algorithm: none
     handshake: {}

@@ -6,7 +6,7 @@ line_break_optional: true
 # A list of public_key|signature pairs, joined by &.
 signature: {from: form.bt_signature, separator: "&", label: "{secret.public_key}|"}
 inner: {from: form.bt_payload, format: base64}
-# A notification has no id, so its payload names it.
+# A notification has no id, so a hash of its payload is the id.
 type: xml.notification.kind
 volatile: unsigned
 order:

@@ -1,6 +1,6 @@
 algorithm: hmac-sha256
 signature: {from: header.BTCPay-Sig, prefix: sha256=}
-# A redelivery gets a new deliveryId, but keeps this and its timestamp.
+# A redelivery gets a new deliveryId, but keeps its originalDeliveryId and its timestamp.
 id: body.originalDeliveryId
 type: body.type
 volatile: [body.deliveryId, body.isRedelivery]

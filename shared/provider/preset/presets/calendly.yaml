@@ -2,7 +2,7 @@ algorithm: hmac-sha256
 signed: "{timestamp}.{body}"
 signature: {from: header.Calendly-Webhook-Signature, prefix: v1=}
 timestamp: {from: header.Calendly-Webhook-Signature, prefix: t=}
-# A retry may keep its first signature.
+# The tolerance is long because a retry may keep the signature and timestamp of the first try.
 tolerance: 25h
 # There is no id: payload.uri names the object, which has several events.
 type: body.event

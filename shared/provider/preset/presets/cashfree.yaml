@@ -2,13 +2,13 @@ algorithm: hmac-sha256
 signed: "{timestamp}{body}"
 signature: {from: header.X-Webhook-Signature, format: base64}
 timestamp: {from: header.X-Webhook-Timestamp, format: unix}
-# A retry may keep its first signature.
+# The tolerance is long because a retry may keep the signature and timestamp of the first try.
 tolerance: 24h
 # No id: X-Idempotency-Key is unsigned, and older versions lack it.
 type: body.type
 headers: X-Webhook-Version
 variants:
-  # A payment succeeds once, whenever that is announced.
+  # A payment succeeds only once, so another event_time does not make another event.
   - when: {body.type: PAYMENT_SUCCESS_WEBHOOK}
     volatile: body.event_time
 order:

@@ -5,11 +5,11 @@ id: [body.payloadId, body.eventType, body.status]
 type: [body.eventType, body.status]
 volatile: [body.eventTimestamp, body.eventTime]
 variants:
-  # These name a POS or a loan, and come each time that it changes.
+  # These events name a POS or a loan, and are sent each time that the POS or loan changes.
   - when: {body.eventType: [AUTOPILOT, BNPL_NOTIFICATION]}
     distinct: body.eventTimestamp
 order:
-  # Other types number other kinds of object. The timestamp may be the retry's.
+  # In other types, payloadId is the id of another kind of object. No `by`: the timestamp may be the time of a retry.
   objects: [{types: [API_AUTH.*, THREEDS_VERIFY.*], key: body.payloadId}]
 about:
   title: Craftgate

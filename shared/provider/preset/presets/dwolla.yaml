@@ -5,7 +5,7 @@ type: body.topic
 # Dwolla pauses a subscription that keeps failing.
 on_conflict: acknowledge
 order:
-  # One customer's event about a transfer does not supersede the other's.
+  # Both customers of a transfer get events about it, and one customer's event does not supersede the other's.
   objects: [{key: [body.resourceId, body._links.customer.href], by: body.timestamp|body.created}]
   first: "*_created"
   wait: 2s

@@ -3,11 +3,11 @@ signature: {from: header.verif-hash}
 # No id: data.id names the transaction, which can have several events.
 type: body.event|body.type
 variants:
-  # Version 4, known by its body because a stored event has no signature.
+  # Version 4 is recognised by its body, because a stored event has no signature header.
   - when: {body.type: "*", body.timestamp: "*"}
     algorithm: hmac-sha256
     signature: {from: header.flutterwave-signature, format: base64}
-    # Flutterwave's API reference calls the id webhook_id, and its guide to webhooks id.
+    # Flutterwave's API reference calls the id `webhook_id`, and its guide to webhooks calls it `id`.
     id: body.id|body.webhook_id
     distinct: [body.type, body.data.id, body.data.status]
     volatile: body.timestamp

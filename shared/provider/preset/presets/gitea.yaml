@@ -5,10 +5,11 @@ id: header.X-Gitea-Delivery
 type: [header.X-Gitea-Event, body.action|form.payload.action]
 payload: form.payload
 guard: flag
-# These sign one field. Flagged, a captured payload could bring any other content in beside it.
 # Old versions put the webhook's secret into the body.
 credentials: body.secret
 variants:
+  # These variants sign one field. Under `guard: flag`, a captured payload could be replayed with any other content
+  # beside it, so they set `guard: true`.
   - when: {method: GET}
     signed: "{query.payload}"
     payload: query.payload

@@ -28,7 +28,7 @@ order:
     - {types: check_suite.*, key: [body.check_suite.id|form.payload.check_suite.id, text.check_suite], by: body.check_suite.updated_at|form.payload.check_suite.updated_at}
     - {types: workflow_run.*, key: [body.workflow_run.id|form.payload.workflow_run.id, text.workflow_run], by: body.workflow_run.updated_at|form.payload.workflow_run.updated_at}
     - {types: discussion_comment.*, key: [body.comment.id|form.payload.comment.id, text.discussion_comment], by: body.comment.updated_at|form.payload.comment.updated_at}
-    # These have no time of their last change.
+    # No `by`: these objects do not say when they last changed.
     - {types: pull_request_review.*, key: [body.review.id|form.payload.review.id, text.review]}
     - {types: check_run.*, key: [body.check_run.id|form.payload.check_run.id, text.check_run]}
     - {types: workflow_job.*, key: [body.workflow_job.id|form.payload.workflow_job.id, text.workflow_job]}

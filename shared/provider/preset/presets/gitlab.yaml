@@ -17,7 +17,7 @@ variants:
 order:
   objects:
     - {types: [merge_request, issue], key: [body.object_attributes.id, body.object_kind], by: body.object_attributes.updated_at}
-    # The times of these are not RFC 3339.
+    # No `by`: the times in these events are not RFC 3339.
     - {types: [note, pipeline, build, deployment], key: [body.object_attributes.id|body.build_id|body.deployment_id, body.object_kind]}
   wait: 2s
 about:

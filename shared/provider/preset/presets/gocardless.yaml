@@ -10,7 +10,7 @@ order:
     - {types: refunds.*, key: item.links.refund, by: item.created_at}
     - {types: payouts.*, key: item.links.payout, by: item.created_at}
     - {types: billing_requests.*, key: item.links.billing_request, by: item.created_at}
-    # Each of these announces another payment, so none is late.
+    # No `by`: each of these events announces another payment, so none is ever late.
     - {types: subscriptions.payment_created, key: item.links.subscription}
     - {types: subscriptions.*, key: item.links.subscription, by: item.created_at}
   first: "*.created"

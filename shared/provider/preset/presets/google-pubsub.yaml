@@ -8,7 +8,7 @@ jwt:
 # Anyone can get a token for any audience, so the account is pinned too.
 pinned: {audience: claim.aud, service_account: claim.email}
 inner: {from: body.message.data, format: base64}
-# An id is unique only within a topic, which the request does not name. An unwrapped message has none.
+# A message's id is unique only within a topic, which the request does not name. An unwrapped message has no id.
 id: [body.message.messageId|unique, body.subscription]
 type: body.message.attributes.eventType|body.message.attributes.ce-type|body.subscription
 volatile: body.deliveryAttempt

@@ -8,7 +8,7 @@ type: item.subscriptionType
 volatile: item.attemptNumber
 order:
   objects:
-    # An event holds one property, and supersedes no other's.
+    # An event changes one property, and does not supersede an event about another property.
     - types: "*.propertyChange"
       key: [item.objectId, item.portalId, item.subscriptionType, item.objectTypeId, item.propertyName]
       by: item.occurredAt

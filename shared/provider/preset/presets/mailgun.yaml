@@ -2,7 +2,7 @@ algorithm: hmac-sha256
 signed: "{timestamp}{body.signature.token}"
 signature: {from: body.signature.signature}
 timestamp: {from: body.signature.timestamp}
-# A retry may keep its first signature.
+# The tolerance is long because a retry may keep the signature and timestamp of the first try.
 tolerance: 9h
 # An id is unique only within a day.
 id: [body.event-data.id, body.event-data.timestamp]

@@ -2,7 +2,7 @@ algorithm: hmac-sha256
 signed: "id:{query.data.id};request-id:{header.X-Request-Id};ts:{timestamp};"
 signature: {from: header.X-Signature, prefix: v1=}
 timestamp: {from: header.X-Signature, prefix: ts=, format: unix}
-# A retry may keep its first signature.
+# The tolerance is long because a retry may keep the signature and timestamp of the first try.
 tolerance: 96h
 # data.id names the object, and not every notification has an id of its own.
 id: [query.data.id, sha256(body)]
@@ -13,7 +13,7 @@ variants:
   - when: {body.action: "*.*"}
     continue: true
     type: body.action
-  # Without an id of its own, each update of an object has the same body.
+  # If the notification has no id, each update of an object has the same body.
   - when: {body.id|text.absent: absent}
     continue: true
     can_recur: true
@@ -30,11 +30,11 @@ variants:
 api_url: https://api.mercadopago.com
 confirm:
   types: [payment.*, order.*, subscription_preapproval.*, subscription_authorized_payment.*]
-  # Confirm cannot read the query. This id is unsigned, so only the object is to be trusted.
+  # `confirm` cannot read the query. The id in the body is unsigned, so trust only the fetched object.
   url: /v1/payments/{body.data.id}
   match: {body.data.id: id}
   variants:
-    # The action comes first, as it does for the type.
+    # body.action takes precedence over body.type, as it does for the event's type.
     - {when: {body.action: payment.*}, url: "/v1/payments/{body.data.id}"}
     - {when: {body.action: order.*}, url: "/v1/orders/{body.data.id}"}
     - {when: {body.type: order}, url: "/v1/orders/{body.data.id}"}

@@ -4,7 +4,7 @@ signature: {from: header.X-Hub-Signature-256, prefix: sha256=}
 batch: [body.entry, item.changes|item.messaging, item.value.messages|item.value.statuses]
 keep_envelope: true
 type: body.object
-# This lists the senders of the whole batch.
+# `contacts` lists the senders of the whole batch.
 volatile: body.entry.*.changes.*.value.contacts
 on_conflict: acknowledge
 variants:
@@ -18,7 +18,7 @@ variants:
     # A message can come first as a placeholder of the type unsupported.
     distinct: [item.type, item.recipient_participant_user_id]
     type: item.status|item.type|item.field
-  # A message has a time of its own, and the entry's may change on a retry.
+  # A message has its own timestamp, and the entry's time may change on a retry.
   - when: {body.entry.0.messaging.0.timestamp: "*"}
     volatile: body.entry.*.time
 order:

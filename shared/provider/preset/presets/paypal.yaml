@@ -7,7 +7,7 @@ certificate:
   host: 'api(-m)?(\.sandbox)?\.paypal\.com'
   path: '/v1/notifications/certs/[0-9A-Za-z-]+'
   issued_to: [messageverificationcerts.paypal.com, messageverificationcerts.sandbox.paypal.com]
-# No timestamp: a retry, days later, is not known to have a new one.
+# No timestamp: a retry can come days later, and is not known to get a new timestamp.
 id: body.id
 type: body.event_type
 api_url: https://api-m.paypal.com
@@ -17,7 +17,8 @@ api_token_url: /v1/oauth2/token
 confirm_by_default: true
 confirm:
   url: /v1/notifications/webhooks-events/{body.id}
-  # Falling back to the id lets a field be missing, but only from both. A forger could dodge a variant by leaving its field out.
+  # With the fallback to body.id, a field may be missing only if both the event and the API's copy lack it.
+  # Variants would not do, since a forger could dodge a variant by leaving its field out.
   match:
     body.id: id
     body.event_type: event_type

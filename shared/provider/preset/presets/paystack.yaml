@@ -9,7 +9,7 @@ order:
   objects:
     - {types: transfer.*, key: body.data.transfer_code, by: body.data.updatedAt|body.data.updated_at}
     - {types: charge.dispute.*, key: [body.data.id, text.dispute], by: body.data.updated_at}
-    # These have no time of their last change, and a refund has no id at first.
+    # No `by`: these objects do not say when they last changed. A refund has no id at first.
     - {types: refund.*, key: [body.data.transaction_reference, text.refund]}
     - {key: body.data.invoice_code|body.data.subscription_code|body.data.request_code}
   first: "*.create"

@@ -6,7 +6,7 @@ timestamp: {from: claim.iat}
 # There is no event id, and separate events have equal bodies.
 id: [claim.iat, claim.request_body_sha256]
 type: [body.webhook_type, body.webhook_code]
-# A change of URL is acknowledged with the new one, which ends in the secret.
+# The event that acknowledges a change of URL holds the new URL, which ends in the secret.
 credentials: body.new_webhook_url
 order:
   objects: [{key: body.item_id}]

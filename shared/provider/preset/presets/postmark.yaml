@@ -1,7 +1,7 @@
 algorithm: token
 signature: {from: header.Authorization, prefix: ["Basic ", "basic "]}
 key: {format: basic}
-# No id: one message has many events, and most have none of their own.
+# No id: one message has many events, and most events have no id.
 type: body.RecordType|text.Inbound
 # Some clients send their password only after this challenge.
 refusal: {headers: {WWW-Authenticate: 'Basic realm="webhooks"'}}

@@ -5,7 +5,7 @@ type: body.event
 on_conflict: acknowledge
 order:
   objects:
-    # The payment comes along with the events of other objects.
+    # Events about other objects include the payment too, so only these types are ordered by the payment.
     - {types: [payment.authorized, payment.captured, payment.failed], key: body.payload.payment.entity.id, by: body.created_at}
     - key: body.payload.dispute.entity.id|body.payload.refund.entity.id|body.payload.subscription.entity.id|body.payload.payout.entity.id
       by: body.created_at

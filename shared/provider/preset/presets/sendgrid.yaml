@@ -3,7 +3,7 @@ key: {format: base64}
 signed: "{timestamp}{body}"
 signature: {from: header.X-Twilio-Email-Event-Webhook-Signature, format: base64}
 timestamp: {from: header.X-Twilio-Email-Event-Webhook-Timestamp}
-# A retry may keep its first signature.
+# The tolerance is long because a retry may keep the signature and timestamp of the first try.
 tolerance: 25h
 batch: body
 id: item.sg_event_id

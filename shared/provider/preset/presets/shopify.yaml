@@ -11,7 +11,7 @@ headers:
   Shopify-Shop-Domain, Shopify-Topic, Shopify-Action, Shopify-Handle, Shopify-Resource-Id, Shopify-API-Version, Shopify-Triggered-At, Shopify-Event-Id, Shopify-Webhook-Id]
 order:
   objects:
-    # A deletion has only its number, and no time but the unsigned one.
+    # A deletion's body holds only the id, so its time comes from the unsigned header.
     - {types: orders/*, key: [body.id, text.order], by: &time body.updated_at|header.X-Shopify-Triggered-At}
     - {types: draft_orders/*, key: [body.id, text.draft_order], by: *time}
     - {types: products/*, key: [body.id, text.product], by: *time}

@@ -6,12 +6,12 @@ type: body.type
 headers: Square-Environment
 order:
   objects:
-    # An event can hold a newer state than its own time says.
+    # An event can hold a state that is newer than its created_at, so the object's updated_at comes first.
     - key: [body.data.object.payment.id|body.data.object.refund.id, body.data.type]
       by: body.data.object.payment.updated_at|body.data.object.refund.updated_at|body.created_at
     # A booking's data.id ends in its version.
     - {key: body.data.object.booking.id, by: body.created_at}
-    # Here data.type changes with the event's.
+    # For these types, data.type changes with the event's type, so it is left out of the key.
     - {types: [order.created, order.updated, labor.*], key: body.data.id, by: body.data.object.order_updated.updated_at|body.created_at}
     # These can be about different things under one id, so none supersedes another.
     - {types: [order.fulfillment.*, "*.custom_attribute_definition.*"], key: [body.data.id, body.merchant_id]}

@@ -7,9 +7,9 @@ type: body.type
 volatile: body.pending_webhooks
 api_url: https://api.stripe.com
 confirm:
-  # An object moves on after its event, so only what cannot change is compared.
+  # An object keeps changing after its event, so only the fields that cannot change are compared.
   url: /v1/events/{body.id}
-  # Without the event's version, Stripe gives the object in the shape of the account's default.
+  # Without Stripe-Version, Stripe returns the object in the account's default API version, not the event's.
   headers: {Stripe-Account: "{body.account}", Stripe-Context: "{body.context}", Stripe-Version: "{body.api_version}"}
   object: body.data.object
   match: {body.data.object.object: object}
@@ -55,7 +55,8 @@ poll:
   items: body.data
   next: {cursor: item.id, param: starting_after, while: body.has_more}
   history: 30d
-  # The list has snapshot events. A thin one has another id, and only the API's copy of it names its snapshot.
+  # The list has snapshot events.
+  # A thin event has another id, and only the API's copy of the thin event names its snapshot event.
   twin:
     type_prefix: v1.
     url: /v2/core/events?object_id={item.data.object.id}
@@ -69,7 +70,7 @@ order:
       key: [body.data.object.id, body.data.object.object, body.account|body.context, body.livemode]
       by: body.created
       born: body.data.object.created
-    # A customer has one of each, with no id.
+    # A customer has one of each of these objects, and they have no id.
     - types: [entitlements.active_entitlement_summary.*, cash_balance.*]
       key: [body.data.object.customer, body.data.object.object]
       by: body.created

@@ -7,10 +7,10 @@ pinned: {model: body.model.id}
 id: [body.action.id, body.model.id]
 distinct: [body.action.type, body.action.date]
 type: body.action.type
-# These are the state of the watched model and of the webhook, which can move on before a retry.
+# These hold the state of the watched model and of the webhook, which can change before a retry.
 volatile: [body.model, body.webhook]
 on_conflict: acknowledge
-# This is the URL with its query, where a team may have put a secret.
+# callbackURL includes the query, where a team may have put a secret.
 credentials: body.webhook.callbackURL
 variants:
   - when: {method: HEAD}

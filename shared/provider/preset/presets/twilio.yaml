@@ -27,7 +27,7 @@ variants:
     continue: true
     id: [query.MessageSid|query.CallSid, sha256(query)]
     type: query.MessageStatus|query.SmsStatus|query.StatusCallbackEvent|query.TranscriptionEvent|query.StreamEvent|query.CallStatus|query.EventType|query.AnsweredBy
-  # These statuses have the same words as a call's, and can come beside one.
+  # These statuses use the same words as CallStatus, and can arrive in the same request as a CallStatus.
   - when: {form.TranscriptionStatus|query.TranscriptionStatus: "*"}
     type: [text.transcription, form.TranscriptionStatus|query.TranscriptionStatus]
   - when: {form.RecordingStatus|query.RecordingStatus: "*"}

@@ -5,7 +5,7 @@ body_hash: claim.payload_hash
 timestamp: {from: claim.iat}
 # A retry may keep its first token, and a 401 is not retried.
 tolerance: 25h
-# A call's events have no id and can repeat a status, so they go by their content, which has their time.
+# A call's events have no id and can repeat a status, so their id is a hash of the content, which includes the time.
 id: [body.message_uuid, body.status]
 distinct: [body.timestamp, body.message_type]
 type: [body.channel, body.status|text.inbound]

@@ -5,7 +5,7 @@ signature: {from: header.X-WC-Webhook-Signature, format: base64}
 id: [header.X-WC-Webhook-Delivery-ID, header.X-WC-Webhook-Topic, sha256(body)]
 type: header.X-WC-Webhook-Topic
 same_body_per_type: true
-# A deletion's body is an id, and an action's its name and argument.
+# Bodies can repeat: a deletion's body is only an id, and an action's body is only its name and argument.
 guard: flag
 on_conflict: acknowledge
 headers: X-WC-Webhook-Source

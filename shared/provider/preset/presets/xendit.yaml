@@ -1,6 +1,6 @@
 algorithm: token
 signature: {from: header.X-Callback-Token}
-# No id: those in the body name an object, which can have several events.
+# No id: the ids in the body name an object, which can have several events.
 # An invoice's webhook has no event name.
 type: body.event|body.status
 order:

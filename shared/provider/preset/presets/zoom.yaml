@@ -2,7 +2,7 @@ algorithm: hmac-sha256
 signed: "v0:{timestamp}:{body}"
 signature: {from: header.X-Zm-Signature, prefix: v0=}
 timestamp: {from: header.X-Zm-Request-Timestamp, format: unix}
-# A retry may keep its first signature.
+# The tolerance is long because a retry may keep the signature and timestamp of the first try.
 tolerance: 90m
 type: body.event
 variants:
@@ -10,7 +10,7 @@ variants:
     handshake:
       content_type: application/json
       body: '{"plainToken":"{body.payload.plainToken}","encryptedToken":"{hmac(body.payload.plainToken)}"}'
-  # Only in a variant, since a volatile field changes how every id is hashed.
+  # `volatile` is set only in this variant, since on the main scheme it would change how every id is hashed.
   - when: {body.download_token: "*"}
     volatile: body.download_token
 order:
