@@ -48,7 +48,8 @@ func Must() Environment {
 	return Environment{Stack: stack, Config: cfg, Log: telemetry.JSON(os.Stdout, stack.Names.Table), Now: WallClock, Sandbox: samLocalSandbox()}
 }
 
-// readConfig reads the layer. It leaves the destinations' own settings to destination.Build, which receive does not link.
+// readConfig reads the configuration from its Lambda layer.
+// The destinations' settings are parsed later, by destination.Build, so that receive need not link that code.
 func readConfig() (*config.Config, error) {
 	dir := os.Getenv("POSTERN_CONFIG_DIR")
 	if dir == "" {
@@ -66,7 +67,7 @@ func readConfig() (*config.Config, error) {
 	return cfg, nil
 }
 
-// samLocalSandbox gives `sam local` the sandbox of `postern dev`. POSTERN_REAL is a list like that of --real.
+// samLocalSandbox gives `sam local` the sandbox of `postern dev`. POSTERN_REAL takes the same list as --real.
 func samLocalSandbox() *sandbox.Sandbox {
 	if os.Getenv("AWS_SAM_LOCAL") != "true" {
 		return nil

@@ -1,4 +1,4 @@
-// Check is the function that CloudFormation asks before a deploy reaches the others.
+// Check is the function that CloudFormation calls to validate a deploy before it updates the other functions.
 package main
 
 import (

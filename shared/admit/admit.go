@@ -45,7 +45,7 @@ type Admitter struct {
 	Now   func() time.Time
 }
 
-// Result is what became of an event.
+// Result says what happened to an admitted event.
 type Result struct {
 	// ID and ReceivedAt are the same for every copy of the event.
 	ID         string
@@ -65,17 +65,17 @@ type Result struct {
 }
 
 // Admit returns no error only once the event is on record and, if new, queued.
-// The record takes its body from the event, and all else from the request.
+// The record stores the event's body, and the headers, method, path and query of the request.
 func (a Admitter) Admit(ctx context.Context, source *config.Source, e provider.Event, request record.Payload) (Result, error) {
-	result, err := a.keep(ctx, source, e, request)
+	result, err := a.recordOnce(ctx, source, e, request)
 	if err != nil {
 		return result, err
 	}
 	return result, a.announce(ctx, source, result.pending)
 }
 
-// keep records the event, or finds that it is a duplicate or a conflict.
-func (a Admitter) keep(ctx context.Context, source *config.Source, e provider.Event, request record.Payload) (Result, error) {
+// recordOnce records the event, or finds that it is a duplicate or a conflict.
+func (a Admitter) recordOnce(ctx context.Context, source *config.Source, e provider.Event, request record.Payload) (Result, error) {
 	in := newArrival(source, e, request, a.Layer)
 	if e.Guard != "" {
 		var err error
@@ -90,24 +90,25 @@ func (a Admitter) keep(ctx context.Context, source *config.Source, e provider.Ev
 	case e.FlagsOtherID():
 		return a.admitAs(ctx, in, in.claimed.ID, in.first.ID)
 	}
-	// The signed bytes first came under another id. That request may have crashed between its guard and its record,
-	// so the event is stored under the first id if no record has it.
-	result, existing, err := a.record(ctx, in, in.first.ID, "")
+	// The signed bytes first came under another id. That earlier request may have crashed after writing its guard but
+	// before writing its record, so store the event under the first id if no record has that id.
+	result, existing, err := a.recordAs(ctx, in, in.first.ID, "")
 	if err != nil || existing == nil {
 		return result, err
 	}
 	return a.keepConflict(ctx, in, record.SignatureReused, in.first.ID)
 }
 
-// admitAs records the event under the id. If a record has that id, it compares the two.
+// admitAs records the event under the id. If a record already has that id, comparing the two decides whether the event
+// is a duplicate, a distinct event or a conflict.
 func (a Admitter) admitAs(ctx context.Context, in arrival, id, sameAs string) (Result, error) {
-	result, existing, err := a.record(ctx, in, id, sameAs)
+	result, existing, err := a.recordAs(ctx, in, id, sameAs)
 	if err != nil || existing == nil {
 		return result, err
 	}
-	// A provider's API may show an event in another form than its webhook did, so their contents cannot be compared.
+	// A provider's API may format an event differently from its webhook, so a polled copy cannot be compared.
 	if in.Polled || existing.Polled {
-		return a.repeat(ctx, in.source, existing)
+		return a.duplicate(ctx, in.source, existing)
 	}
 	stored, err := a.compare(ctx, existing, in)
 	switch {
@@ -116,25 +117,25 @@ func (a Admitter) admitAs(ctx context.Context, in arrival, id, sameAs string) (R
 	case id == in.claimed.ID && in.isDistinctFrom(stored):
 		return a.admitDistinct(ctx, in, stored)
 	case stored.sameContent:
-		return a.repeat(ctx, in.source, existing)
+		return a.duplicate(ctx, in.source, existing)
 	}
 	return a.keepConflict(ctx, in, record.OtherContent, id)
 }
 
 // admitDistinct admits an event whose id an earlier event holds. The new event's id gets a suffix.
-func (a Admitter) admitDistinct(ctx context.Context, in arrival, holder comparison) (Result, error) {
+func (a Admitter) admitDistinct(ctx context.Context, in arrival, earlier comparison) (Result, error) {
 	id := record.SuffixedID(in.claimed.ID, in.claimed.Suffix)
-	if in.CanRecur && holder.sameContent {
+	if in.CanRecur && earlier.sameContent {
 		return a.admitAs(ctx, in, id, in.claimed.ID)
 	}
-	// The guard does not show every reuse of signed bytes. The holder may have lost the race
-	// for the guard, or may date from before the scheme had a guard.
-	reusesSignedBytes := in.first != in.claimed || in.IDSuffixIsUnguarded() || in.FlagsSameBytes() && holder.sameContent
+	// The guard does not show every reuse of signed bytes.
+	// The earlier event may have lost the race to write the guard, or may date from before the scheme had a guard.
+	reusesSignedBytes := in.first != in.claimed || in.IDSuffixIsUnguarded() || in.FlagsSameBytes() && earlier.sameContent
 	if !reusesSignedBytes {
 		return a.admitAs(ctx, in, id, "")
 	}
 	original := in.first.ID
-	firstIsSuffixed := !slices.Contains([]string{"", holder.idSuffix, in.claimed.Suffix}, in.first.Suffix)
+	firstIsSuffixed := !slices.Contains([]string{"", earlier.idSuffix, in.claimed.Suffix}, in.first.Suffix)
 	if in.first.ID == in.claimed.ID && firstIsSuffixed {
 		original = record.SuffixedID(in.first.ID, in.first.Suffix)
 	}
@@ -144,8 +145,8 @@ func (a Admitter) admitDistinct(ctx context.Context, in arrival, holder comparis
 	return a.keepConflict(ctx, in, record.SignatureReused, original)
 }
 
-// record stores the event under the id, or returns the record that has that id.
-func (a Admitter) record(ctx context.Context, in arrival, id, sameAs string) (_ Result, existing *record.Record, err error) {
+// recordAs stores the event under the id, or returns the record that has that id.
+func (a Admitter) recordAs(ctx context.Context, in arrival, id, sameAs string) (_ Result, existing *record.Record, err error) {
 	r := in.newRecord(id, a.Now())
 	r.Polled = in.Polled
 	r.SameAs = sameAs
@@ -172,9 +173,9 @@ func (a Admitter) create(ctx context.Context, r *record.Record, payload record.P
 	return existing, err
 }
 
-// repeat answers a duplicate. The first request may have failed between its record and its message,
-// so an event that no attempt has touched is announced again.
-func (a Admitter) repeat(ctx context.Context, source *config.Source, r *record.Record) (Result, error) {
+// duplicate builds the result for another copy of r. The first request may have failed after storing the record
+// but before sending its message, so an event that no attempt has touched is announced again.
+func (a Admitter) duplicate(ctx context.Context, source *config.Source, r *record.Record) (Result, error) {
 	result := Result{ID: r.ID, ReceivedAt: r.ReceivedAt, Traceparent: r.Traceparent(), Duplicate: true}
 	var placements []config.Placement
 	if r.State.Waiting() && source.Orders(r.Type) {

@@ -15,7 +15,8 @@ import (
 // messagesPerCall is the most that SQS takes at once.
 const messagesPerCall = 10
 
-// announcement is what a recorded event still needs before it may be answered 200: its places in line, and its message.
+// announcement is the work left between recording an event and answering 200: joining the event's lines, and sending
+// its queue message.
 type announcement struct {
 	message record.Message
 	joiners []order.Joiner
@@ -30,7 +31,8 @@ func announcementOf(r *record.Record, placements []config.Placement) announcemen
 	return a
 }
 
-// announce puts events in line in the order given, and then sends the messages of the events that got all their places.
+// announce puts events in their lines, in the order given.
+// It then sends the queue message of each event that joined all of its lines.
 func (a Admitter) announce(ctx context.Context, source *config.Source, announcements []announcement) error {
 	refused, joinErr := a.join(ctx, source, announcements)
 	joined := slices.DeleteFunc(slices.Clone(announcements), func(announced announcement) bool {

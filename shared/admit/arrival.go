@@ -14,7 +14,7 @@ import (
 	"postern/shared/store/record"
 )
 
-// arrival is an event on its way to a record.
+// arrival is an incoming event that is not yet stored.
 type arrival struct {
 	provider.Event
 	source  *config.Source
@@ -22,7 +22,7 @@ type arrival struct {
 	layer   int
 	// claimed is the id that the request gives.
 	claimed store.EventID
-	// first is the id with which the request's signed bytes first came. Only a guard can make it differ from claimed.
+	// first is the id under which the same signed bytes first arrived. Without a guard it always equals claimed.
 	first store.EventID
 	// fingerprint hashes the content on its first call, since most events are never compared.
 	fingerprint func() string
@@ -35,7 +35,7 @@ func newArrival(source *config.Source, e provider.Event, request record.Payload,
 	}
 	claimed := store.EventID{ID: record.StoredID(e.ID), Suffix: e.IDSuffix(config.StoredRequest(request))}
 	if e.CanRecur && claimed.Suffix == "" {
-		// Nothing tells a retry from a second event. In doubt Postern delivers, so the id is made unique.
+		// A retry cannot be told from a second event. When in doubt Postern delivers, so make the id unique.
 		claimed.Suffix = strings.ToLower(rand.Text()[:16])
 	}
 	return arrival{

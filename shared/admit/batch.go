@@ -15,7 +15,7 @@ import (
 const batchConcurrency = 32
 
 // AdmitAll is Admit for the events of one request. It tries every event, even after one has failed.
-// It fails unless all are stored, and the provider's retry then finds the stored events to be duplicates.
+// It fails unless every event is stored. When the provider retries, the events already stored count as duplicates.
 func (a Admitter) AdmitAll(ctx context.Context, source *config.Source, events []provider.Event, request record.Payload) ([]Result, error) {
 	if len(events) == 1 {
 		result, err := a.Admit(ctx, source, events[0], request)
@@ -34,7 +34,7 @@ func (a Admitter) AdmitAll(ctx context.Context, source *config.Source, events []
 		group.Go(func() error {
 			var firstErr error
 			for i := range indexes {
-				result, err := a.keep(ctx, source, events[i], request)
+				result, err := a.recordOnce(ctx, source, events[i], request)
 				results[i] = result
 				firstErr = cmp.Or(firstErr, err)
 			}

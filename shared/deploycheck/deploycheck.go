@@ -21,16 +21,17 @@ import (
 )
 
 const (
-	// physicalID never changes, since CloudFormation would take another for a replacement.
+	// physicalID never changes, since CloudFormation takes a new id to mean that the resource was replaced.
 	physicalID = "config-check"
-	// maxReason keeps an answer under CloudFormation's 4,096 bytes, though JSON may spend six on one character.
+	// maxReason, in characters, keeps an answer under CloudFormation's 4,096 bytes even if JSON escapes each character
+	// to six bytes.
 	maxReason = 550
 )
 
 // Checker judges deploys.
 type Checker struct {
 	AWS aws.Config
-	// Handlers is called for each check, so that even its panic gets an answer.
+	// Handlers is called inside each check, so that CloudFormation gets an answer even if the call panics.
 	Handlers func() map[string]event.Handler
 }
 
@@ -79,7 +80,7 @@ func (c Checker) judge(ctx context.Context, d deploy) error {
 	if err != nil {
 		return err
 	}
-	if err := refuseDefaultBySlip(d.stack, d.config, namesBeside(files, folder)); err != nil {
+	if err := refuseAccidentalDefault(d.stack, d.config, unusedNames(files, folder)); err != nil {
 		return err
 	}
 	cfg, err := check.Validate(files, c.Handlers())

@@ -20,7 +20,7 @@ type grants struct {
 
 // cover fails if process could not deliver to one of the targets.
 func (g grants) cover(targets []destination.Target) error {
-	// A policy of the team's may grant anything, and can change without a deploy.
+	// The team's own IAM policies may grant anything, and can change without a deploy, so nothing can be checked.
 	if g.hasPolicies {
 		return nil
 	}

@@ -28,7 +28,8 @@ func Secret(ctx context.Context, name string) (string, error) {
 	return read(ctx, name)
 }
 
-// WithSecrets returns a context in which Secret gives these values, by their whole names. It is for tests.
+// WithSecrets is for tests.
+// It returns a context in which Secret gives these values, whose keys are full names such as destination/ledger-token.
 func WithSecrets(ctx context.Context, values map[string]string) context.Context {
 	return WithSecretReader(ctx, func(_ context.Context, name string) (string, error) {
 		if values[name] == "" {
@@ -44,7 +45,7 @@ func WithSecretReader(ctx context.Context, read SecretReader) context.Context {
 }
 
 // Logger writes to the stack's log, with the destination and the event's source, id and traceparent on each line.
-// Outside a delivery it is slog's default.
+// Outside a delivery, Logger returns slog.Default().
 func Logger(ctx context.Context) *slog.Logger {
 	if logger, ok := ctx.Value(loggerKey{}).(*slog.Logger); ok {
 		return logger
@@ -52,7 +53,7 @@ func Logger(ctx context.Context) *slog.Logger {
 	return slog.Default()
 }
 
-// WithLogger returns a context in which Logger gives this one.
+// WithLogger returns a context in which Logger returns the given logger.
 func WithLogger(ctx context.Context, logger *slog.Logger) context.Context {
 	return context.WithValue(ctx, loggerKey{}, logger)
 }

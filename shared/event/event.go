@@ -1,4 +1,4 @@
-// Package event is what a Go handler sees of a webhook. It is Postern's one offered Go API.
+// Package event is what a Go handler sees of a webhook. It is Postern's only public Go API.
 package event
 
 import (
@@ -15,7 +15,7 @@ type Event struct {
 	Key string
 	// Source is the name in the configuration and in the URL.
 	Source string
-	// ID is the provider's id for the event. Two sources may use the same one.
+	// ID is the provider's id for the event. Two sources may use the same id.
 	ID string
 	// Type is the provider's event type, or empty.
 	Type       string
@@ -29,16 +29,18 @@ type Event struct {
 	OrderKey string
 	// Late means that the destination already has a later event with this OrderKey.
 	Late bool
-	// Traceparent is the event's W3C trace context: the request's own, or else one that Postern made. It is the same on every attempt.
+	// Traceparent is the event's W3C trace context, taken from the request or else made by Postern.
+	// It is the same on every attempt.
 	Traceparent string
-	// Method is the request's, usually POST.
+	// Method is the request's HTTP method, usually POST.
 	Method string
-	// Path is what followed /hooks/<source>, and Query the query less its credentials.
+	// Path is what followed /hooks/<source>, and Query is the query without its credentials.
 	// Both are still escaped, and few providers sign them.
 	Path, Query string
-	// Header holds the request's headers, less credentials and signatures. Most are unsigned.
+	// Header holds the request's headers, without credentials and signatures. Most headers are unsigned.
 	Header http.Header
-	// Body is the bytes that the provider sent. If those are unsigned, it is Confirmed instead.
+	// Body is the bytes that the provider sent.
+	// For a source with no signature, Body is Confirmed instead, since only that object can be trusted.
 	Body []byte
 	// Confirmed is the object as JSON, read from the provider's API for this attempt, or nil without `confirm`.
 	Confirmed []byte
@@ -52,7 +54,7 @@ type permanentError struct{ error }
 
 func (e permanentError) Unwrap() error { return e.error }
 
-// Permanent marks err as one that no retry can cure. Permanent(nil) is nil.
+// Permanent marks err as an error that no retry can cure. Permanent(nil) is nil.
 func Permanent(err error) error {
 	if err == nil {
 		return nil

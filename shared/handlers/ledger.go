@@ -31,7 +31,7 @@ func (l ledger) book(ctx context.Context, e event.Event) error {
 	}
 	var payment entry
 	if json.Unmarshal(e.Body, &payment) != nil || payment.Amount <= 0 || payment.Currency == "" {
-		// Errors are logged, so this one does not quote the body.
+		// Errors are logged, so do not quote the body.
 		return event.Permanent(errors.New("the payment needs a currency and a whole, positive amount"))
 	}
 	payment.Reference = e.Source + "/" + e.ID
@@ -40,8 +40,8 @@ func (l ledger) book(ctx context.Context, e event.Event) error {
 		return err
 	}
 
-	// The effect and the note that it happened are one write, named by e.Key and
-	// made only if absent. Checking first and writing after would leave a gap for a crash.
+	// One conditional write, named by e.Key, both books the payment and records that it was booked.
+	// With a separate check and write, a crash in between could book it twice.
 	request, err := http.NewRequestWithContext(ctx, http.MethodPut, l.url+"/entries/"+e.Key, bytes.NewReader(body))
 	if err != nil {
 		return err
@@ -54,7 +54,7 @@ func (l ledger) book(ctx context.Context, e event.Event) error {
 	}
 	defer response.Body.Close()
 
-	// 412 means that an earlier attempt booked it, and its answer was lost.
+	// 412 means that an earlier attempt booked the payment, but that attempt's answer was lost.
 	if response.StatusCode/100 == 2 || response.StatusCode == http.StatusPreconditionFailed {
 		return nil
 	}

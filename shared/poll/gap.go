@@ -7,16 +7,17 @@ import (
 	"postern/shared/config"
 )
 
-// Gap describes the part of a window that no poll can recover. It is empty if there is none.
+// Gap describes the part of the time from since to now that is too old for a poll to recover.
+// It returns "" if all of that time can be recovered.
 func Gap(source *config.Source, since, now time.Time) string {
 	limit := source.Policy.Retention
-	cause := "the source's retention is " + span(limit)
+	cause := "the source's retention is " + formatDays(limit)
 	history := time.Duration(source.API.Poll.History)
 	if history > 0 && history <= limit {
 		limit = history
-		cause = "the provider lists only the last " + span(limit)
+		cause = "the provider lists only the last " + formatDays(limit)
 	}
-	// A window of exactly the limit is a little older by the time that it gets here.
+	// Allow a minute, since a caller that asks for exactly the limit computed since a moment ago.
 	if now.Sub(since) <= limit+time.Minute {
 		return ""
 	}
@@ -25,8 +26,8 @@ func Gap(source *config.Source, since, now time.Time) string {
 	return fmt.Sprintf("%s, so events missed from %s to %s cannot be recovered; compare that time with the provider's own records", cause, from, to)
 }
 
-// span writes whole days as the configuration does.
-func span(d time.Duration) string {
+// formatDays formats a duration, with whole days written as in the configuration: 3d.
+func formatDays(d time.Duration) string {
 	const day = 24 * time.Hour
 	if d%day == 0 {
 		return fmt.Sprintf("%dd", d/day)

@@ -25,13 +25,13 @@ const (
 	FirstLookBack = time.Hour
 	// overlap covers events that are listed late, and a provider's clock that differs from ours.
 	overlap = 10 * time.Minute
-	// Budget is how long a run starts new pages.
+	// Budget is the time after which a run fetches no further page.
 	Budget = 25 * time.Second
 	// Lease is how long a run keeps other runs off its source.
 	Lease = 70 * time.Second
 )
 
-// Poller does the runs of one function instance.
+// Poller polls the sources that have `poll`.
 type Poller struct {
 	config   *config.Config
 	records  *store.Store
@@ -41,7 +41,7 @@ type Poller struct {
 	now      func() time.Time
 }
 
-// New returns a poller on the client's clock.
+// New returns a poller that takes its time from api.Now.
 func New(cfg *config.Config, records *store.Store, queue admit.Queue, api *upstream.Client, log telemetry.Log) *Poller {
 	admitter := admit.Admitter{Records: records, Queue: queue, Lines: order.New(records, api.Now), Layer: cfg.Layer, Now: api.Now}
 	return &Poller{config: cfg, records: records, admitter: admitter, api: api, log: log, now: api.Now}
@@ -51,11 +51,12 @@ func New(cfg *config.Config, records *store.Store, queue admit.Queue, api *upstr
 type Cursor struct {
 	// Through is a time before which every listed event is on record.
 	Through time.Time `json:"through,omitzero"`
-	// Since, Began and Next describe a pass that is not finished.
+	// Since, Began and Next describe an unfinished pass: the start of its window, when the pass began, and the address
+	// of its next page.
 	Since time.Time `json:"since,omitzero"`
 	Began time.Time `json:"began,omitzero"`
 	Next  string    `json:"next,omitempty"`
-	// Run numbers the holder of the lease. Due is the lease's end, or the time of the next run.
+	// Run is the number of the run that holds the lease. Due is when the lease ends, or when the next run is due.
 	Run int       `json:"run"`
 	Due time.Time `json:"due"`
 }
@@ -95,7 +96,8 @@ func (p *Poller) run(ctx context.Context, source *config.Source) error {
 	}
 	fields := []slog.Attr{slog.String("source", source.Name), slog.Int("listed", counts.Listed), slog.Int("recovered", counts.Recovered)}
 	var measures []telemetry.Measure
-	// Process counts the others as it meets them, whoever polled. A resent one looks to it like any webhook.
+	// Process counts polled events as Recovered when it handles them.
+	// A resent event looks to process like any other webhook, so it is counted here.
 	if counts.Resent > 0 {
 		fields = append(fields, slog.Int("resent", counts.Resent))
 	}
@@ -115,7 +117,7 @@ func (p *Poller) run(ctx context.Context, source *config.Source) error {
 	return err
 }
 
-// Wait is how long the provider asked to be left alone, if that is what the error says.
+// Wait returns the delay that the provider asked for with a retryable error, or 0.
 func Wait(err error) time.Duration {
 	if failure, ok := errors.AsType[*record.Failure](err); ok && !event.IsPermanent(err) {
 		return failure.RetryAfter
@@ -134,7 +136,7 @@ func (c *Cursor) unpolledSince(now time.Time) time.Time {
 	return now
 }
 
-// lease takes the cursor for a run, and opens a pass unless one is unfinished.
+// lease takes the cursor for a run if one is due, and starts a new pass unless the last pass is unfinished.
 func (c *Cursor) lease(now time.Time, retention time.Duration) bool {
 	if now.Before(c.Due) {
 		return false
@@ -148,7 +150,7 @@ func (c *Cursor) lease(now time.Time, retention time.Duration) bool {
 			c.Since = now.Add(-FirstLookBack)
 		}
 	}
-	// An older event may have been delivered and forgotten.
+	// An event older than the retention may have been delivered and its record expired, so it would be delivered again.
 	if oldest := now.Add(-retention); c.Since.Before(oldest) {
 		c.Since = oldest.Add(min(overlap, retention/2))
 		c.Next = ""
@@ -166,12 +168,12 @@ func (p *Poller) walk(ctx context.Context, source *config.Source, cursor Cursor,
 		switch {
 		case err != nil:
 			cursor.Due = now.Add(max(min(Wait(err), time.Hour), min(every, 30*time.Second)))
-			// The page's address may have expired, so the pass starts again from its first.
+			// The page's address may have expired, so the pass starts again from its first page.
 			if event.IsPermanent(err) {
 				cursor.Next = ""
 			}
 		case next == "":
-			// A little early, so that the schedule's jitter does not cost a whole minute.
+			// The next run is due a little early, so that the schedule's jitter does not cost a whole minute.
 			cursor = Cursor{Through: cursor.Began, Run: cursor.Run, Due: cursor.Began.Add(every - min(every/10, 20*time.Second))}
 		case now.Sub(start) >= Budget:
 			cursor.Next = next
@@ -181,10 +183,10 @@ func (p *Poller) walk(ctx context.Context, source *config.Source, cursor Cursor,
 			more = true
 		}
 		_, saveErr := CursorOf(source.Name).Update(ctx, p.records, func(stored *Cursor) bool {
-			own := stored.Run == cursor.Run
+			holdsLease := stored.Run == cursor.Run
 			*stored = cursor
-			more = more && own
-			return own
+			more = more && holdsLease
+			return holdsLease
 		})
 		if err != nil || saveErr != nil {
 			return errors.Join(err, saveErr)

@@ -25,15 +25,15 @@ const concurrency = 16
 // Pass is one walk over a source's list.
 type Pass struct {
 	Source *config.Source
-	// Since starts the window, and Began is when the walk did.
+	// Since is the start of the window to list, and Began is when the pass began.
 	Since, Began time.Time
 	// Type, if set, is a pattern that narrows the walk to some event types.
 	Type string
 	// DryRun counts the missing events, and changes nothing.
 	DryRun bool
-	// Manual means that an operator asks, so the cap on resends does not apply.
+	// Manual means that an operator started the pass, so the cap on resends does not apply.
 	Manual bool
-	// Found, if set, is told of each missing event.
+	// Found, if set, is called with each missing event.
 	Found func(provider.Event)
 }
 
@@ -43,7 +43,7 @@ type Counts struct {
 	Missing   int `json:"missing"`
 	Recovered int `json:"recovered"`
 	Resent    int `json:"resent"`
-	// FirstResent leaves out the events that had been asked for before.
+	// FirstResent counts only the events whose resend was requested for the first time.
 	FirstResent int `json:"-"`
 }
 
@@ -55,7 +55,8 @@ func (c *Counts) add(other Counts) {
 	c.FirstResent += other.FirstResent
 }
 
-// Page deals with the page at the address, or the first. It gives the next one's address only once all its events are on record.
+// Page recovers the missing events on the page at the address, or on the first page if the address is empty.
+// It returns the next page's address, which the caller may follow only if there is no error.
 func (p *Poller) Page(ctx context.Context, pass Pass, address string, counts *Counts) (next string, err error) {
 	page, err := p.api.List(ctx, pass.Source, pass.Since, address)
 	if err != nil {
@@ -119,23 +120,24 @@ func (p *Poller) recover(ctx context.Context, pass Pass, e provider.Event) (Coun
 	if err != nil || admission.Duplicate {
 		return Counts{}, err
 	}
-	// The twin comes second, so a crash in between can repeat the event but never lose it.
+	// Discard the twin only after admitting the event. A crash in between can then repeat the event, but never lose it.
 	if twin.awaited != nil {
 		err = p.discardTwin(ctx, pass.Source, e, *twin.awaited)
 	}
 	return Counts{Missing: 1, Recovered: 1}, err
 }
 
-// ListedHeaders stand in for those of a webhook.
+// ListedHeaders are the headers stored with a polled event, which has no request to take them from.
 func ListedHeaders() map[string]string { return map[string]string{"content-type": "application/json"} }
 
-// Resends counts the requests for one event, so that one which always fails is not asked for without end. Its JSON is a stored format.
+// Resends counts the resends requested for one event, so that an event which always fails is not requested forever.
+// Its JSON is a stored format.
 type Resends struct {
 	Count int       `json:"count"`
 	Last  time.Time `json:"last"`
 }
 
-// ResendsOf names an event's count.
+// ResendsOf is the note that holds an event's count of resends.
 func ResendsOf(source, id string, life time.Duration) store.Note[Resends] {
 	return store.Note[Resends]{Key: "resend/" + record.Key(source, id), Life: life}
 }
@@ -144,7 +146,7 @@ func (p *Poller) resend(ctx context.Context, pass Pass, e provider.Event) (Count
 	note := ResendsOf(pass.Source.Name, e.ID, pass.Source.Policy.Retention)
 	asked, err := note.Read(ctx, p.records)
 	switch {
-	// Each failed copy is listed, so a pass can meet one event several times.
+	// The provider lists each failed delivery, so a pass can meet one event several times.
 	case err != nil || !asked.Last.Before(pass.Began):
 		return Counts{}, err
 	case !pass.Manual && asked.Count >= int(pass.Source.API.Poll.MaxResends):
@@ -152,7 +154,7 @@ func (p *Poller) resend(ctx context.Context, pass Pass, e provider.Event) (Count
 		return Counts{Missing: 1}, nil
 	}
 	counts := Counts{Missing: 1, Resent: 1}
-	// The refusal of one event must not hold back those after it, unless the API may be refusing them all.
+	// If the API refuses one event, go on to the next, unless the error suggests that the API is refusing every call.
 	err = p.api.Resend(ctx, pass.Source, e)
 	switch {
 	case event.IsPermanent(err) && !upstream.MayBeOutage(err):

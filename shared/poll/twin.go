@@ -20,20 +20,21 @@ type StandIn struct {
 	ID string `json:"id"`
 }
 
-// StandInOf names a listed event's stand-in.
+// StandInOf is the note that holds a listed event's stand-in.
 func StandInOf(source, id string, life time.Duration) store.Note[StandIn] {
 	return store.Note[StandIn]{Key: "twin/" + record.Key(source, id), Life: life}
 }
 
-// twin is what is known of a missing event's other form. The zero value has the event recovered as usual.
+// twin is what is known of a missing event's twin: the same event in another form and under another id, such as
+// Stripe's thin and snapshot events. With the zero value, the event is recovered as usual.
 type twin struct {
-	// arrived means that the twin is on record, and goes wherever the listed event would.
+	// arrived means that the twin is on record, and reaches every destination that the listed event would.
 	arrived bool
-	// awaited is a twin that has not arrived, and would go nowhere that the listed event does not.
+	// awaited is a twin that has not arrived, and whose destinations the listed event all reaches.
 	awaited *provider.Event
 }
 
-// findTwin asks the provider about a missing event, if a destination could get it in both forms.
+// findTwin asks the provider for a missing event's twin, if a destination could get both forms.
 func (p *Poller) findTwin(ctx context.Context, pass Pass, e provider.Event) (twin, error) {
 	source := pass.Source
 	if !source.RoutesTwin(e.Type) {
@@ -53,14 +54,15 @@ func (p *Poller) findTwin(ctx context.Context, pass Pass, e provider.Event) (twi
 	case Wait(err) > 0:
 		return twin{}, err
 	case err != nil:
-		// A repeat does less harm than an event that is held back.
+		// Delivering both forms does less harm than holding the event back.
 		p.log.Write(ctx, slog.LevelWarn, "may be delivered in both forms", []slog.Attr{
 			slog.String("source", source.Name), slog.String("id", telemetry.Text(e.ID)), slog.String("error", err.Error()),
 		})
 		return twin{}, nil
 	}
 
-	// Poll runs no jq. So the form that is left out counts wherever it may go, and the one that stands in only where it must.
+	// Poll does not evaluate jq filters, so it assumes the worst.
+	// The form to be dropped is taken to pass every filter, and the form that replaces it to pass none.
 	stored, err := p.records.Get(ctx, record.Key(source.Name, other.ID))
 	if errors.Is(err, store.ErrNotFound) {
 		if !containsAll(source.UnfilteredRoute(e.Type), source.Route(other.Type)) {
@@ -68,7 +70,7 @@ func (p *Poller) findTwin(ctx context.Context, pass Pass, e provider.Event) (twi
 		}
 		return twin{awaited: &other}, nil
 	}
-	if err != nil || !containsAll(reach(source, stored), source.Route(e.Type)) {
+	if err != nil || !containsAll(certainDestinations(source, stored), source.Route(e.Type)) {
 		return twin{}, err
 	}
 	if !pass.DryRun {
@@ -80,8 +82,8 @@ func (p *Poller) findTwin(ctx context.Context, pass Pass, e provider.Event) (twi
 	return twin{arrived: true}, err
 }
 
-// reach names the destinations that have a record's event, or are still owed it.
-func reach(source *config.Source, r *record.Record) []string {
+// certainDestinations names the destinations that have received a record's event, or are sure to be sent it.
+func certainDestinations(source *config.Source, r *record.Record) []string {
 	if r.State.Finished() {
 		return r.DeliveredTo
 	}

@@ -5,6 +5,7 @@ import (
 	"crypto/sha1"
 	"crypto/sha256"
 	"crypto/sha512"
+	"hash"
 
 	"go.yaml.in/yaml/v3"
 
@@ -28,16 +29,16 @@ const (
 	Unsigned   Algorithm = "none"
 )
 
-// algorithm is all that Postern knows of one Algorithm. Content is the signed string, in pieces.
+// algorithm implements one Algorithm. Its functions take the signed string, content, in pieces.
 type algorithm struct {
 	name Algorithm
-	// signs means that the proof depends on the content. Otherwise it is taken as it stands, in no format.
+	// signs means that the proof is a signature of the content. Otherwise the proof is plain text, and is not decoded.
 	signs bool
 	// public means that the key which verifies cannot sign.
 	public bool
 	// der means that the key is DER, which as text is written in PEM.
 	der bool
-	// fits reports whether a key has the right form. The other functions are given only keys that do.
+	// fits reports whether a key has the right form. verify and mac are given only keys that fit.
 	fits func(key []byte) bool
 	// verify gives the index of the first signature that is right, or -1.
 	verify func(key []byte, content, signatures [][]byte) int
@@ -45,7 +46,7 @@ type algorithm struct {
 	mac func(key []byte, content [][]byte) []byte
 }
 
-// algorithms is the one table of algorithms. A name that it lacks verifies nothing.
+// algorithms lists every algorithm. An algorithm that is not listed verifies nothing.
 var algorithms = []algorithm{
 	hmacAlgorithm(HMACSHA1, sha1.New),
 	hmacAlgorithm(HMACSHA256, sha256.New),
@@ -54,10 +55,10 @@ var algorithms = []algorithm{
 	{name: ECDSAP256, signs: true, public: true, der: true, fits: isP256Key, verify: verifyP256},
 	rsaAlgorithm(RSASHA1, crypto.SHA1),
 	rsaAlgorithm(RSASHA256, crypto.SHA256),
-	// A token is verified as a whole, with the kind of key that its scheme's alg takes.
+	// checkToken verifies a JWT as a whole, with the kind of key that the scheme's `jwt.alg` takes.
 	{name: JWT, signs: true, fits: anyKey, verify: verifyNothing},
 	{name: Token, fits: anyKey, verify: verifyToken},
-	// An unsigned request is let in without being verified, so nothing passes for its signature.
+	// An unsigned request is accepted without a call to verify, so no signature ever needs to match.
 	{name: Unsigned, fits: anyKey, verify: verifyNothing},
 }
 
@@ -108,10 +109,11 @@ func anyKey([]byte) bool { return true }
 
 func verifyNothing([]byte, [][]byte, [][]byte) int { return -1 }
 
-func hashOf(parts [][]byte) []byte {
-	hash := sha256.New()
+func digest(h hash.Hash, parts ...[]byte) []byte {
 	for _, part := range parts {
-		hash.Write(part)
+		h.Write(part)
 	}
-	return hash.Sum(nil)
+	return h.Sum(nil)
 }
+
+func sha256Of(parts ...[]byte) []byte { return digest(sha256.New(), parts...) }

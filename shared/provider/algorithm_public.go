@@ -23,7 +23,8 @@ func verifyEd25519(key []byte, content, signatures [][]byte) int {
 	return slices.IndexFunc(signatures, func(signature []byte) bool { return ed25519.Verify(key, message, signature) })
 }
 
-// ParsePublicKey reads a key or a certificate, in PEM or DER. Of several it reads the first. It gives nil for anything else.
+// ParsePublicKey reads a public key in PEM or DER, or the key of a certificate in PEM.
+// If there are several PEM blocks it reads the first. It returns nil for anything else.
 func ParsePublicKey(key []byte) crypto.PublicKey {
 	block, _ := pem.Decode(key)
 	if block == nil {
@@ -68,26 +69,19 @@ func parseP256Key(key []byte) *ecdsa.PublicKey {
 
 func verifyP256(key []byte, content, signatures [][]byte) int {
 	public := parseP256Key(key)
-	digest := hashOf(content)
-	return slices.IndexFunc(signatures, func(signature []byte) bool { return ecdsa.VerifyASN1(public, digest, signature) })
+	sum := sha256Of(content...)
+	return slices.IndexFunc(signatures, func(signature []byte) bool { return ecdsa.VerifyASN1(public, sum, signature) })
 }
 
 // rsaAlgorithm is PKCS #1 v1.5 with the hash.
 func rsaAlgorithm(name Algorithm, hash crypto.Hash) algorithm {
-	digestOf := func(content [][]byte) []byte {
-		sum := hash.New()
-		for _, part := range content {
-			sum.Write(part)
-		}
-		return sum.Sum(nil)
-	}
 	return algorithm{
 		name: name, signs: true, public: true, der: true,
 		fits: func(key []byte) bool { return parseRSAKey(key) != nil },
 		verify: func(key []byte, content, signatures [][]byte) int {
 			public := parseRSAKey(key)
-			digest := digestOf(content)
-			return slices.IndexFunc(signatures, func(signature []byte) bool { return rsa.VerifyPKCS1v15(public, hash, digest, signature) == nil })
+			sum := digest(hash.New(), content...)
+			return slices.IndexFunc(signatures, func(signature []byte) bool { return rsa.VerifyPKCS1v15(public, hash, sum, signature) == nil })
 		},
 	}
 }

@@ -7,13 +7,7 @@ import (
 )
 
 func hmacAlgorithm(name Algorithm, newHash func() hash.Hash) algorithm {
-	sum := func(key []byte, content [][]byte) []byte {
-		mac := hmac.New(newHash, key)
-		for _, part := range content {
-			mac.Write(part)
-		}
-		return mac.Sum(nil)
-	}
+	sum := func(key []byte, content [][]byte) []byte { return digest(hmac.New(newHash, key), content...) }
 	return algorithm{
 		name: name, signs: true, fits: anyKey, mac: sum,
 		verify: func(key []byte, content, signatures [][]byte) int {
@@ -25,6 +19,6 @@ func hmacAlgorithm(name Algorithm, newHash func() hash.Hash) algorithm {
 
 // verifyToken compares hashes, which hides the token's length.
 func verifyToken(key []byte, _, tokens [][]byte) int {
-	want := hashOf([][]byte{key})
-	return slices.IndexFunc(tokens, func(token []byte) bool { return hmac.Equal(hashOf([][]byte{token}), want) })
+	want := sha256Of(key)
+	return slices.IndexFunc(tokens, func(token []byte) bool { return hmac.Equal(sha256Of(token), want) })
 }

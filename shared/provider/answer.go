@@ -19,7 +19,7 @@ type Answer struct {
 	Headers           map[string]string
 }
 
-// RefusalAnswer is the provider's own form of a 401, if it has one.
+// RefusalAnswer is the 401 that the scheme's `refusal` defines, or nil if the scheme has none.
 func (p *Provider) RefusalAnswer() *Answer {
 	reply := p.Scheme().RefusalReply
 	if reply == nil {
@@ -45,7 +45,7 @@ func (v View) answer(reply *Reply) *Answer {
 	}
 	for name, template := range reply.Headers {
 		value, _ := template.Expand(func(f field.Field) (string, error) { return v.get(f), nil })
-		// A sender's line break must not start a header of its own.
+		// Drop a value with control characters, or a sender's line break could inject a header.
 		if value != "" && !strings.ContainsFunc(value, unicode.IsControl) {
 			answer.Headers[http.CanonicalHeaderKey(name)] = value
 		}

@@ -12,7 +12,8 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// Limits on a batch. The second matters only where each item gets a copy of its envelope, or of a field in it.
+// Limits on a batch.
+// maxBatchSize matters only where each item gets a copy of its envelope, or of a field in the envelope.
 const (
 	MaxItems     = 5000
 	maxBatchSize = 32 << 20
@@ -33,11 +34,12 @@ type item struct {
 	line     []byte
 	position int
 	proof    proof
-	// An item whose own token does not fit the request's secret either has another of the source's, or is refused.
+	// These apply to an item whose own token does not match the secret being tried.
+	// Either the token matches another of the source's secrets, or the item is refused.
 	hasOtherSecret, isRefused bool
 }
 
-// at points item fields at the item, and body fields at its line if it has one.
+// at returns a view whose item fields read the item. Body fields read the item's line of NDJSON, if it has one.
 func (v View) at(it item) View {
 	if it.line != nil {
 		v.Reader = v.WithBody(it.line)
@@ -46,7 +48,7 @@ func (v View) at(it item) View {
 	return v
 }
 
-// itemType is the Content-Type of an item's body, or nothing if that body is the request's.
+// itemType is the Content-Type of an item's body, or "" if the item keeps the request's body and Content-Type.
 func (v View) itemType(it item) string {
 	const jsonType = "application/json"
 	declared := v.ContentType()
@@ -97,7 +99,7 @@ func (v View) Items() ([]gjson.Result, error) {
 }
 
 // KeepsEnvelope reports whether each item of a batch is stored inside the body that surrounded it.
-func (s *Scheme) KeepsEnvelope() bool { return on(s.KeepEnvelope) }
+func (s *Scheme) KeepsEnvelope() bool { return isTrue(s.KeepEnvelope) }
 
 // BatchesForm reports whether the list of events is the JSON in a field of a form.
 func (s *Scheme) BatchesForm() bool { return len(s.Batch) > 0 && s.Batch[0].In(field.InForm) }
@@ -105,13 +107,14 @@ func (s *Scheme) BatchesForm() bool { return len(s.Batch) > 0 && s.Batch[0].In(f
 type batch struct {
 	steps    field.List
 	envelope bool
-	// unsigned means that no signature covers the body's bytes.
+	// unsigned means that the scheme signs some fields, but not the whole body.
 	unsigned bool
-	// repeated means that an unsigned body names a list twice, which could show the team's parser other items than those verified.
+	// repeated means that an unsigned body has two lists of one name.
+	// The team's parser could then read items other than the verified ones.
 	repeated bool
 	items    []item
 	size     int
-	// shared is what each item's id and type take from outside the item.
+	// shared is the number of bytes that each item's id and type copy from outside the item.
 	shared  int
 	largest int
 }
@@ -131,7 +134,7 @@ func (b *batch) addForm(v View, whole item) {
 	b.addList(v, whole, list)
 }
 
-// addLines takes each line of NDJSON for a body of its own. A line that is not JSON is an event with no fields.
+// addLines treats each line of NDJSON as a separate body. A line that is not JSON is an event with no fields.
 func (b *batch) addLines(v View) {
 	for line := range v.Lines() {
 		document := item{value: line.JSON, body: line.Text, line: line.Text}

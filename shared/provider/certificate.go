@@ -12,15 +12,15 @@ import (
 	"postern/shared/provider/field"
 )
 
-// Certificate says where a request names the certificate that verifies it, and which ones may be fetched.
+// Certificate says where a request gives the address of its signing certificate, and which addresses may be fetched.
 type Certificate struct {
 	From field.Field `yaml:"from"`
 	// Host, with any port, and Path must each match the whole of that part of the address.
 	Host Pattern `yaml:"host"`
 	Path Pattern `yaml:"path"`
-	// IssuedTo, if set, lists the common names that it may have.
+	// IssuedTo, if set, lists the common names that the certificate may have.
 	IssuedTo strictyaml.List[string] `yaml:"issued_to"`
-	// Chained means that it must lead to a public authority, through the certificates that come with it.
+	// Chained means that the certificate must chain to a public authority, through the certificates served with it.
 	Chained bool `yaml:"chained"`
 }
 
@@ -31,12 +31,12 @@ func (c Certificate) over(base Certificate) Certificate {
 	}
 }
 
-// isWritten reports whether any of its keys is given.
-func (c Certificate) isWritten() bool {
+// isSet reports whether any key of `certificate` is set.
+func (c Certificate) isSet() bool {
 	return c.From != nil || c.Host != Pattern{} || c.Path != Pattern{} || c.IssuedTo != nil || c.Chained
 }
 
-// Pattern is a regular expression for a whole text. The zero one matches nothing.
+// Pattern is a regular expression that must match a whole text. The zero Pattern matches nothing.
 type Pattern struct{ expression *regexp.Regexp }
 
 // UnmarshalYAML implements yaml.Unmarshaler.
@@ -56,7 +56,7 @@ func (p Pattern) Matches(text string) bool {
 	return p.expression != nil && p.expression.MatchString(text)
 }
 
-// certificateIsInForce holds for a bare key too, which has no dates.
+// certificateIsInForce reports whether the certificate is valid now. A bare key has no dates, so it always is.
 func (v View) certificateIsInForce() bool {
 	certificate := parseCertificate([]byte(v.Secret))
 	if certificate == nil || v.now.IsZero() {
@@ -70,7 +70,7 @@ func (s *Scheme) validateCertificate() error {
 	switch {
 	case s.Visit.IsSet() && (s.Handshake == nil || !c.From.IsSet() || !s.CoversField(s.Visit)):
 		return errors.New("`visit` takes a signed field, beside a `handshake`, in a scheme whose `certificate` pins the host")
-	case c.From == nil && c.isWritten():
+	case c.From == nil && c.isSet():
 		return errors.New("`certificate` needs `from`, the field that holds its address")
 	case !c.From.IsSet() || s.Algorithm == Unsigned:
 		return nil

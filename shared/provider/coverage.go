@@ -21,7 +21,7 @@ func (s *Scheme) CoversField(f field.Field) bool {
 		return true
 	}
 	return !slices.ContainsFunc(f, func(r field.Ref) bool {
-		// A signed field vouches for the JSON inside it.
+		// A signature over a field also covers the JSON inside that field.
 		if slices.ContainsFunc(signed, func(whole field.Field) bool { return len(whole) == 1 && whole[0].Holds(r) }) {
 			return false
 		}
@@ -46,7 +46,7 @@ func (s *Scheme) CoversField(f field.Field) bool {
 	})
 }
 
-// unsigned lists those of the fields that the signature leaves out.
+// unsigned returns the fields that the signature does not cover.
 func (s *Scheme) unsigned(fields field.List) field.List {
 	return slices.DeleteFunc(slices.Clone(fields), s.CoversField)
 }

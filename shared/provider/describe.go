@@ -18,11 +18,11 @@ type Description struct {
 	Replays string `json:"replays"`
 }
 
-// Describe reads the provider's main scheme, so that no table can say otherwise than the code does.
+// Describe derives the description from the provider's main scheme, so that the docs cannot disagree with the code.
 func (p *Provider) Describe() Description {
 	s := p.Scheme()
-	d := Description{Algorithm: s.Algorithm, Signed: "nothing", ID: spell(s.ID), Type: spell(s.Type)}
-	d.Distinct = spell(s.Distinct)
+	d := Description{Algorithm: s.Algorithm, Signed: "nothing", ID: joinFields(s.ID), Type: joinFields(s.Type)}
+	d.Distinct = joinFields(s.Distinct)
 	if s.Algorithm.signs() {
 		d.Signed = s.Signed.String()
 	}
@@ -36,13 +36,13 @@ func (p *Provider) Describe() Description {
 		d.ID = "a hash of the content"
 	}
 	switch {
-	case on(s.CanRecur) && s.Algorithm.signs():
+	case isTrue(s.CanRecur) && s.Algorithm.signs():
 		d.Replays = "flag"
 	case s.uniqueIDs() || !s.Algorithm.signs() || s.needsGuard() && !s.guarded():
 		d.Replays = "not stopped"
 	case s.Guard == GuardFlag:
 		d.Replays = "flag"
-	case on(s.SameBodyPerType):
+	case isTrue(s.SameBodyPerType):
 		d.Replays = "guard, within a type"
 	case s.guarded():
 		d.Replays = "guard"
@@ -55,7 +55,7 @@ func (p *Provider) Describe() Description {
 	return d
 }
 
-func spell(fields field.List) string {
+func joinFields(fields field.List) string {
 	var spellings []string
 	for _, f := range fields {
 		if f.IsSet() {
@@ -66,7 +66,7 @@ func spell(fields field.List) string {
 }
 
 // UnsignedType names the fields of the type that someone with a captured request could change.
-func (p *Provider) UnsignedType() string { return spell(p.Scheme().unsigned(p.Scheme().Type)) }
+func (p *Provider) UnsignedType() string { return joinFields(p.Scheme().unsigned(p.Scheme().Type)) }
 
 // SignsURL reports whether the address that the provider calls is part of the signature.
 func (s *Scheme) SignsURL() bool {

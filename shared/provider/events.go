@@ -14,15 +14,18 @@ import (
 type Event struct {
 	// ID is never empty in an event that Verify gives. Type may be.
 	ID, Type string
-	// Body is the request's, or one item of a batch, with the source's values redacted.
+	// Body is the request's body, or one item of a batch, after redaction.
 	Body []byte
-	// Guard is set where the signature does not bind the id: the hash of what it does bind.
+	// Guard is the hash of the signed content.
+	// It is set where the signature does not cover the id, so that a replay under another id can be detected.
 	Guard string
-	// CanRecur means that an earlier event with the same id and content may be another one. Only IDSuffix can tell.
+	// CanRecur means that an earlier event with the same id and content may still be a different event.
+	// Only IDSuffix can tell the two apart.
 	CanRecur bool
-	// Polled means that it comes from the provider's list, whose copy has other bytes than the webhook's.
+	// Polled means that the event comes from the provider's list, so its bytes differ from the webhook's.
 	Polled bool
-	// isRewritten means that Body is not the bytes that arrived. It is then not compressed, and has contentType.
+	// isRewritten means that Body differs from the bytes that arrived.
+	// Body is then uncompressed, and its type is contentType.
 	isRewritten bool
 	contentType string
 	// idIsContent means that the event names no id, so its id is a hash of its content.
@@ -31,18 +34,18 @@ type Event struct {
 	redaction   *redaction
 }
 
-// Fingerprint is equal for two requests, as they are stored, that are the same event under e's scheme.
+// Fingerprint hashes a stored request. Two requests that are the same event under e's scheme have equal hashes.
 func (e Event) Fingerprint(stored Request) string {
 	return NewView(e.redaction.ofStored(stored)).Under(e.scheme).fingerprint()
 }
 
-// IDSuffix is a short hash of the request's values for the `distinct` fields of e's scheme,
-// or nothing if it has none of them. It can end an event's id, so its value is a stored format.
+// IDSuffix is a short hash of the request's values for the `distinct` fields of e's scheme, or "" if the request has
+// none of those fields. The suffix can become part of an event's id, so its value is a stored format.
 func (e Event) IDSuffix(stored Request) string {
 	if e.distinctByAddress() && stored.Method != "" {
 		return NewView(e.redaction.ofStored(stored)).Under(e.scheme).urlFingerprint()[:16]
 	}
-	// A record with no method is from before addresses were stored.
+	// A record that lacks a needed method dates from before paths and queries were stored.
 	if e.scheme == nil || len(e.scheme.Distinct) == 0 || e.NeedsMethod() && stored.Method == "" {
 		return ""
 	}
@@ -59,14 +62,15 @@ func (e Event) IDSuffix(stored Request) string {
 	return field.SHA256(values)[:16]
 }
 
-// distinctByAddress reports whether equal bodies sent to two addresses are two events: nothing else would tell them apart.
+// distinctByAddress reports whether equal bodies sent to two URLs are two events.
+// That holds for an event with no id, no `distinct` and no `can_recur`, since nothing else would tell the two apart.
 func (e Event) distinctByAddress() bool {
-	return e.idIsContent && len(e.scheme.Distinct) == 0 && !on(e.scheme.CanRecur)
+	return e.idIsContent && len(e.scheme.Distinct) == 0 && !isTrue(e.scheme.CanRecur)
 }
 
 // NeedsMethod reports whether IDSuffix reads the method, so that even POST must be stored.
 func (e Event) NeedsMethod() bool {
-	return e.distinctByAddress() || e.scheme != nil && slices.ContainsFunc(e.scheme.Distinct, func(f field.Field) bool { return f.In(field.InMethod) })
+	return e.distinctByAddress() || e.scheme != nil && anyIn(e.scheme.Distinct, field.InMethod)
 }
 
 // IDSuffixIsUnguarded reports whether anyone with a captured request could change its IDSuffix, unseen by a guard.
@@ -74,7 +78,8 @@ func (e Event) IDSuffixIsUnguarded() bool {
 	return e.distinctByAddress() && e.scheme.canGuard() && !e.scheme.SignsURL()
 }
 
-// StoredEvent reads a recorded request by today's scheme, for its type, Fingerprint and IDSuffix. It has no id.
+// StoredEvent reads a recorded request by the current scheme, for its type, Fingerprint and IDSuffix.
+// The result has no ID.
 func (p *Provider) StoredEvent(stored Request) Event {
 	v := p.chooseForItem(p.View(stored, "").AtOwnItem())
 	return Event{
@@ -83,7 +88,7 @@ func (p *Provider) StoredEvent(stored Request) Event {
 	}
 }
 
-// accept says what an authentic request is. Its error wraps ErrCannotRedact.
+// accept turns an authentic request into its events, or into a handshake. Its error wraps ErrCannotRedact.
 func (p *Provider) accept(v View, items []item) (Verified, error) {
 	s := v.Scheme
 	verified := Verified{Handshake: s.Handshake != nil, Acknowledge: s.OnConflict == Acknowledge}
@@ -109,10 +114,10 @@ func (p *Provider) accept(v View, items []item) (Verified, error) {
 	return verified, nil
 }
 
-// event names an item and redacts it.
+// event turns an item into a redacted event.
 func (p *Provider) event(request View, it item) (Event, error) {
 	v := p.chooseForItem(request.at(it))
-	e := v.name(it)
+	e := v.identify(it)
 	e.redaction = p.redaction
 	if len(request.Scheme.Batch) > 0 {
 		e.contentType = request.itemType(it)
@@ -121,12 +126,12 @@ func (p *Provider) event(request View, it item) (Event, error) {
 	if e.isRewritten {
 		v = NewView(Request{Headers: map[string]string{"content-type": e.contentType}, Body: e.Body})
 	}
-	err := p.redaction.redact(&e, v, request.Query(), request.hidingKey(it.proof))
+	err := p.redaction.redact(&e, v, request.Query(), request.hashKey(it.proof))
 	return e, err
 }
 
-// name gives an item its id, its type and its guard.
-func (v View) name(it item) Event {
+// identify gives an item its id, its type and its guard.
+func (v View) identify(it item) Event {
 	s := v.Scheme
 	e := Event{ID: v.Join(s.ID, ":"), Type: v.Join(s.Type, "."), Body: it.body, scheme: s}
 	if e.ID == "" {
@@ -134,10 +139,10 @@ func (v View) name(it item) Event {
 		e.idIsContent = true
 	}
 	isPresent := func(f field.Field) bool { return v.get(f) != "" }
-	e.CanRecur = on(s.CanRecur) && (e.idIsContent || slices.ContainsFunc(s.Distinct, isPresent))
+	e.CanRecur = isTrue(s.CanRecur) && (e.idIsContent || slices.ContainsFunc(s.Distinct, isPresent))
 	if it.proof.signedHash != nil {
 		scope := strconv.Itoa(it.position)
-		if on(s.SameBodyPerType) {
+		if isTrue(s.SameBodyPerType) {
 			scope += " " + e.Type
 		}
 		e.Guard = field.SHA256(it.proof.signedHash, []byte(scope))
@@ -145,7 +150,7 @@ func (v View) name(it item) Event {
 	return e
 }
 
-// contentID is the id of an event that names none.
+// contentID hashes the content, as the id of an event that has none.
 func (v View) contentID(it item) string {
 	// An item's bytes are already decoded.
 	if !bytes.Equal(it.body, v.Body) {

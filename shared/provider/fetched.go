@@ -16,7 +16,7 @@ func (p *Provider) FetchesKeys() bool {
 	return s.Certificate.From.IsSet() || s.JWT.KeysURL != ""
 }
 
-// NeedsSecret reports whether verifying takes a signing secret: as the key, or to ask for one.
+// NeedsSecret reports whether verifying takes a signing secret, either as the key or as the credentials to fetch one.
 func (p *Provider) NeedsSecret() bool {
 	return p.Signs() && (!p.FetchesKeys() || p.Scheme().JWT.KeysAPI == Plaid)
 }
@@ -24,8 +24,8 @@ func (p *Provider) NeedsSecret() bool {
 // maxKeyName bounds a key's id or a certificate's address.
 const maxKeyName = 1024
 
-// KeyName is the key that a request says it is signed with: a certificate's address, or a token's kid, which may be empty.
-// Its error is a Refusal, for a request that no key could verify, or one for which TooLarge holds.
+// KeyName returns the name of the key that a request claims to be signed with: a certificate's address, or a token's
+// kid, which may be empty. The error is a Refusal if no key could verify the request, or else satisfies TooLarge.
 func (p *Provider) KeyName(r Request) (string, error) {
 	v, err := p.unverified(r)
 	if err != nil {
@@ -60,7 +60,7 @@ func (v View) keyName() (string, error) {
 }
 
 // Screen refuses a request that would fail even with a right signature, so that junk causes no fetch of a key.
-// It gives the request's own timestamp, if there is one. Its errors are those of KeyName.
+// It returns the request's timestamp, if there is one. It fails with the same kinds of error as KeyName.
 func (p *Provider) Screen(r Request, clocks ...time.Time) (sent time.Time, err error) {
 	v, err := p.unverified(r)
 	if err != nil {
@@ -84,7 +84,7 @@ func (p *Provider) Screen(r Request, clocks ...time.Time) (sent time.Time, err e
 	return sent, v.vet(sent, clocks)
 }
 
-// unverified is the request under the scheme that it claims, read with no key.
+// unverified reads the request with no key, under the scheme whose conditions the request meets.
 func (p *Provider) unverified(r Request) (View, error) {
 	v := NewView(r)
 	if err := v.Inflate(maxUnverified); err != nil {
@@ -93,17 +93,18 @@ func (p *Provider) unverified(r Request) (View, error) {
 	return p.choose(v, ""), nil
 }
 
-// checkVariantKeys keeps a source to one origin of keys, since they are fetched before a variant is chosen.
+// checkVariantKeys allows a source only one origin of keys, since keys are fetched before a variant is chosen.
 func (d Definition) checkVariantKeys() error {
 	if slices.ContainsFunc(d.Variants, func(v Variant) bool {
-		return v.JWT.KeysURL != "" || v.JWT.KeysAPI != "" || v.Certificate.isWritten()
+		return v.JWT.KeysURL != "" || v.JWT.KeysAPI != "" || v.Certificate.isSet()
 	}) {
 		return errors.New("a variant cannot set `certificate`, `keys_url` or `keys_api`; give each origin of keys a source of its own")
 	}
 	return nil
 }
 
-// readsPlainKey reports whether the scheme takes its secret as it is, which a fetched key needs.
+// readsPlainKey reports whether the scheme uses the whole secret, undecoded, as its key.
+// A fetched key takes the secret's place, so it works only in such a scheme.
 func (s *Scheme) readsPlainKey() bool {
 	return s.Key.From.Is(field.InSecret) && s.Key.Format == field.Raw && len(s.SecretFields()) == 0
 }

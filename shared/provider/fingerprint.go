@@ -43,7 +43,7 @@ func (v View) fingerprint() string {
 	return field.SHA256([]byte("form"), []byte(form.Encode()))
 }
 
-// onlyURL reports whether all that the request says is in its address, as in a callback by GET.
+// onlyURL reports whether the request has no body and carries its data in the URL, as a callback by GET does.
 func (v View) onlyURL() bool {
 	return len(v.Body) == 0 && (v.Path != "" || v.Parameter("") != "")
 }
@@ -64,7 +64,7 @@ func (v View) signedValues() string {
 	for _, f := range v.Scheme.Signed.Fields() {
 		if f.OnlyIn(field.InBody, field.InItem, field.InForm, field.InInner, field.InXML) {
 			value := v.get(f)
-			if on(v.Scheme.LineBreakOptional) {
+			if isTrue(v.Scheme.LineBreakOptional) {
 				value = strings.TrimSuffix(value, "\n") + "\n"
 			}
 			values = fmt.Appendf(values, " %d %s", len(value), value)

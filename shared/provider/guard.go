@@ -12,10 +12,10 @@ import (
 )
 
 // GuardMode says what becomes of a request whose signed bytes came before under another id.
-// The empty mode is GuardOn for those requests whose id the signature does not fix.
+// The empty mode acts as GuardOn for a request whose id the signature does not cover.
 type GuardMode string
 
-// The modes: keep such a request as a conflict, deliver it marked, or do not look.
+// The modes: keep the request as a conflict, deliver it marked with SameAs, or do not check.
 const (
 	GuardOn   GuardMode = "true"
 	GuardFlag GuardMode = "flag"
@@ -32,10 +32,11 @@ func (g *GuardMode) UnmarshalYAML(node *yaml.Node) error {
 	return nil
 }
 
-// settleGuards guards every variant if one needs it, since a signature made for one may fit another.
-func (p *Provider) settleGuards() {
+// setDefaultGuards turns the guard on in every variant if any variant needs it, since a signature made for one variant
+// may also verify under another. A `guard` that is set explicitly stays.
+func (p *Provider) setDefaultGuards() {
 	for i, v := range p.variants {
-		// One such token serves many requests.
+		// A JWT that does not sign the body is reused for many requests, so seeing it again is no replay.
 		if v.Algorithm == JWT && !v.SignsBody() && v.Guard == "" {
 			p.variants[i].Guard = GuardOff
 		}
@@ -51,8 +52,8 @@ func (p *Provider) settleGuards() {
 }
 
 // needsGuard reports whether a captured request could be sent again as another event.
-// That is so even for a signed id when only fields are signed, or the URL is: joined with no
-// separator, they can trade characters, and the rest of the body can change.
+// If only fields or the URL are signed, even a signed id is not safe: values joined with no separator can trade
+// characters, and the rest of the body can change.
 func (s *Scheme) needsGuard() bool {
 	if s.EventIsInToken() {
 		return false
@@ -76,7 +77,7 @@ func (v View) guarded() bool {
 	return s.Guard != "" || len(v.Body) == 0 || s.redactsQuery() || field.ReadingDependsOnHeaders(v.Body)
 }
 
-// GuardLife is how long a captured request stays usable, which the event's guard must outlast.
+// GuardLife is how long the event's guard must be kept: as long as a captured request could be replayed.
 func (e Event) GuardLife(retention time.Duration) time.Duration {
 	if !e.scheme.signsTime() {
 		return retention
@@ -85,11 +86,12 @@ func (e Event) GuardLife(retention time.Duration) time.Duration {
 	return 2*time.Duration(e.scheme.Tolerance) + time.Minute
 }
 
-// FlagsSameBytes reports whether signed bytes that came before can be a new event, to deliver marked.
+// FlagsSameBytes reports whether a request that repeats earlier signed bytes may be a new event, which is then
+// delivered marked with SameAs.
 func (e Event) FlagsSameBytes() bool { return e.scheme.Guard == GuardFlag }
 
-// FlagsOtherID is FlagsSameBytes for bytes that came under another id. A signed id cannot honestly
-// change while the signed bytes stay: someone has moved characters from one field to the next.
+// FlagsOtherID is FlagsSameBytes for signed bytes that first came under another id. It is false if the id is signed: a
+// different id with the same signed bytes means that someone moved characters from one field to the next.
 func (e Event) FlagsOtherID() bool {
 	return e.FlagsSameBytes() && len(e.scheme.unsigned(e.scheme.ID)) > 0
 }

@@ -7,7 +7,7 @@ import (
 	"postern/shared/provider/field"
 )
 
-// maxUnverified is the most that a compressed body may inflate to where a stranger can have its fields parsed.
+// maxUnverified is the most that a compressed body may inflate to if its fields are parsed before it is verified.
 const maxUnverified = 4 << 20
 
 // TooLarge reports whether an error of Verify means that the request is past a limit.
@@ -15,8 +15,8 @@ func TooLarge(err error) bool {
 	return errors.Is(err, ErrBatchTooLarge) || errors.Is(err, field.ErrDecodedTooLarge) || errors.Is(err, field.ErrTooManyParts)
 }
 
-// inflate decodes a compressed body. Where the signature is of the bytes on the wire, it is checked
-// first, so that a stranger cannot make the function do that work.
+// inflate decodes a compressed body. A signature over the compressed bytes is checked first, so that a stranger cannot
+// make the function spend time on inflating.
 func (p *Provider) inflate(v View, secrets []string) error {
 	signsDecoded := slices.ContainsFunc(p.variants, func(v Variant) bool { return v.signsDecoded() })
 	if p.Signs() && !signsDecoded {
@@ -30,7 +30,8 @@ func (p *Provider) inflate(v View, secrets []string) error {
 	return v.Inflate(field.MaxDecoded)
 }
 
-// checkWire tries every variant, since the body that chooses among them is not yet readable.
+// checkWire checks the signature of a body that is still compressed.
+// It tries every variant, since choosing a variant may need the body's fields.
 func (p *Provider) checkWire(v View, secrets []string) error {
 	var failure error = WrongSignature
 	for i, secret := range secrets {

@@ -22,14 +22,14 @@ import (
 
 // JWTSettings say which tokens a scheme with the algorithm JWT accepts.
 type JWTSettings struct {
-	// Alg is the only one accepted. A token's own header never chooses.
+	// Alg is the only algorithm accepted. The alg in a token's header is never trusted.
 	Alg Alg `yaml:"alg"`
-	// KeysURL is where the keys are published. Without it the key is the secret.
+	// KeysURL is where the keys are published. If it is empty, the secret is the key.
 	KeysURL string  `yaml:"keys_url"`
 	KeysAPI KeysAPI `yaml:"keys_api"`
-	// Claims must each equal one of its values.
+	// Claims lists the allowed values of each claim that a token must have.
 	Claims map[string]strictyaml.List[string] `yaml:"claims"`
-	// Chain, if set, means that the token brings its key in certificates, whose root is the secret.
+	// Chain, if set, means that the token carries its key in a certificate chain. The secret is the root certificate.
 	Chain *Chain `yaml:"chain"`
 }
 
@@ -82,12 +82,13 @@ func (s *Scheme) EventIsInToken() bool {
 	return s.Algorithm == JWT && s.Signature.From.In(field.InBody) && len(s.ID) > 0 && s.ID[0].In(field.InClaim)
 }
 
-// KeepsClaims reports whether a stored event still has its claims. A token in a header or the query is a credential, and is dropped.
+// KeepsClaims reports whether a stored event still has its claims.
+// A token in a header or the query is a credential, and is not stored.
 func (s *Scheme) KeepsClaims() bool {
 	return s.Algorithm == JWT && s.Signature.From.OnlyIn(field.InBody, field.InForm)
 }
 
-// token is the one text that is both verified and read for claims.
+// token returns the request's JWT. Verifying and reading claims both use it, so they cannot see different tokens.
 func (s *Scheme) token(r field.Reader) string {
 	token, found := s.Signature.cutPrefix(r.Get(s.Signature.From))
 	if !found {
@@ -108,7 +109,7 @@ func (v View) tokenText() (string, error) {
 	return token, nil
 }
 
-// checkToken is check for a JWT. Its claims and times are left to vet.
+// checkToken verifies a JWT's signature. Its claims and times are checked later, by vet.
 func (v View) checkToken(key []byte) (proof, error) {
 	text, err := v.tokenText()
 	if err != nil {
@@ -126,7 +127,7 @@ func (v View) checkToken(key []byte) (proof, error) {
 	}
 	p := proof{signature: token.Signature}
 	if v.guarded() {
-		p.signedHash = hashOf([][]byte{[]byte(v.get(claims))})
+		p.signedHash = sha256Of([]byte(v.get(claims)))
 	}
 	return p, nil
 }
@@ -153,7 +154,7 @@ func (s *Scheme) checkTokenKey(key []byte) error {
 	return nil
 }
 
-// claimsHold lets a claim be a list, as aud may be.
+// claimsHold reports whether each required claim has an allowed value. A claim may be a list, as aud often is.
 func (v View) claimsHold() bool {
 	all := gjson.Parse(v.get(claims))
 	for name, allowed := range v.Scheme.JWT.Claims {
@@ -184,7 +185,7 @@ func (s *Scheme) validateToken() error {
 		return errors.New("`algorithm: jwt` needs `jwt: {alg: ...}`, such as RS256; a token is never trusted to name its own")
 	case s.Signed.String() != allClaims.String():
 		return errors.New("a token signs its claims, so `signed` does not apply; name the claim with the body's hash in `body_hash`")
-	case !s.SignsBody() && slices.ContainsFunc(s.Volatile, func(f field.Field) bool { return f.In(field.InUnsigned) }):
+	case !s.SignsBody() && anyIn(s.Volatile, field.InUnsigned):
 		return errors.New("this token signs none of the body, so `volatile: unsigned` would make all events equal; list the fields that change")
 	case s.Signature.From.In(field.InItem):
 		return errors.New("a token cannot be in an item of a batch")

@@ -16,13 +16,14 @@ import (
 	"postern/shared/provider/field"
 )
 
-// Chain says which of a root's certificates may sign tokens. A root also vouches for others, such as its customers' own.
+// Chain says which certificates under a root may sign tokens.
+// The root alone is not enough, since it also issues other certificates, such as those of the provider's customers.
 type Chain struct {
-	// Leaf and Intermediate are extensions that those certificates must have.
+	// Leaf and Intermediate are the extensions that the leaf and the intermediate certificate must have.
 	Leaf         Extension `yaml:"leaf"`
 	Intermediate Extension `yaml:"intermediate"`
-	// SignedAt is the claim with the Unix time of signing. The certificates must have been in force then,
-	// so that a retry may outlive them. Without it they must be in force now.
+	// SignedAt is the claim with the Unix time of signing. The certificates must have been valid at that time, so a
+	// retry still verifies after they expire. If SignedAt is unset, they must be valid now.
 	SignedAt field.Field `yaml:"signed_at"`
 }
 
@@ -55,7 +56,8 @@ func (v View) chainTime() time.Time {
 	return v.now
 }
 
-// leafKey gives the key of the token's x5c, if that chained to one of the roots at the time. Revocation is not checked.
+// leafKey returns the key of the leaf certificate in the token's x5c header, if the leaf chained to one of the roots at
+// the given time. Revocation is not checked.
 func (c *Chain) leafKey(token *jwt.Token, roots []byte, at time.Time) (crypto.PublicKey, error) {
 	certificates := certificatesOf(token)
 	if len(certificates) != chainLength {

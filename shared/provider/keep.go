@@ -62,7 +62,7 @@ func (p *Provider) carriesSignature(place, name string) bool {
 	return slices.ContainsFunc(p.variants, func(v Variant) bool { return v.Signature.From.Names(place, name) })
 }
 
-// Headers names the headers that every destination gets, because they say what the body does not.
+// Headers names the headers that every destination gets, because they carry facts that the body lacks.
 func (p *Provider) Headers() []string { return p.Scheme().Headers }
 
 func (p *Provider) validateHeaders() error {

@@ -16,7 +16,7 @@ type Location struct {
 	// Separator is what divides those entries, if not a comma or a space.
 	Separator string       `yaml:"separator"`
 	Format    field.Format `yaml:"format"`
-	// Label takes the place of a signature's Prefix where that depends on the secret.
+	// Label replaces a signature's Prefix where the prefix depends on the secret.
 	Label field.Template `yaml:"label"`
 }
 
@@ -53,7 +53,7 @@ func (l Location) entries(list string) []string {
 	return values
 }
 
-// cutPrefix removes the longest prefix that fits, so an empty one makes the others optional.
+// cutPrefix removes the longest prefix that fits. Listing an empty prefix therefore makes the other prefixes optional.
 func (l Location) cutPrefix(text string) (rest string, found bool) {
 	rest = text
 	found = len(l.Prefix) == 0

@@ -28,7 +28,7 @@ func (s *Scheme) Takes(method string) bool {
 	return s.Handshake != nil || slices.Contains(s.Methods, Method(method))
 }
 
-// Methods lists those that carry events, and those that a handshake names.
+// Methods lists the HTTP methods that carry events, and the methods that a handshake's `when` names.
 func (p *Provider) Methods() []string {
 	var methods []string
 	for _, v := range p.variants {
@@ -45,7 +45,7 @@ func (p *Provider) Methods() []string {
 	return slices.Compact(methods)
 }
 
-// Allows reports whether the request's method is one of Methods, or the request is a handshake, which may use any.
+// Allows reports whether the request's method is one of Methods. A handshake is allowed with any method.
 func (p *Provider) Allows(r Request) bool {
 	if p.Scheme().Takes(r.Method) || slices.Contains(p.Methods(), r.Method) {
 		return true
@@ -59,7 +59,7 @@ func (p *Provider) IsUnsignedHandshake(r Request) bool {
 	return s.Handshake != nil && s.Algorithm == Unsigned
 }
 
-// BringsSecret reports whether the provider chooses the secret, and tells it in a handshake.
+// BringsSecret reports whether the provider chooses the secret, and sends it in a handshake.
 func (p *Provider) BringsSecret() bool {
 	return slices.ContainsFunc(p.variants, func(v Variant) bool { return v.BringsSecret.IsSet() })
 }

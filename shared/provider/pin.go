@@ -35,7 +35,7 @@ func (s *Scheme) CheckedPins() map[string]field.Field {
 	return checked
 }
 
-// signedPins names the pins that are part of the signed text, and not of the request.
+// signedPins names the pins whose values are part of the signed text, but do not appear in the request.
 func (s *Scheme) signedPins() []string {
 	var names []string
 	for _, r := range slices.Concat(s.Signed.Fields()...) {
@@ -46,7 +46,8 @@ func (s *Scheme) signedPins() []string {
 	return names
 }
 
-// pinsHold is false for a pin that has no value, so a source that pins nothing accepts nothing.
+// pinsHold reports whether the request fits every pin.
+// A required pin with no value fails, so a source that forgets its pin accepts nothing.
 func (v View) pinsHold() bool {
 	s := v.Scheme
 	for name, f := range s.CheckedPins() {

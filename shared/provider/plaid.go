@@ -13,7 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 )
 
-// KeysAPI is how `keys_url` is asked. The empty one gets a JSON Web Key Set.
+// KeysAPI is the protocol for fetching keys from `keys_url`. The default, "", gets a JSON Web Key Set.
 type KeysAPI string
 
 // Plaid gives out one key at a time, and only to a customer. It signs for all customers with that key,
@@ -60,8 +60,9 @@ func (j JWTSettings) Credentials(secret string) (Credentials, error) {
 	return c, nil
 }
 
-// CheckURLSecret returns WrongURLSecret unless the request's URL holds the URL secret of one of the source's
-// secrets, the current one first. It passes any request to a source that needs none. Its other error wraps ErrSecret.
+// CheckURLSecret returns WrongURLSecret unless the request's URL holds the url_secret of one of the secrets.
+// It returns nil for a source that needs no URL secret.
+// If the first secret, which is the current one, is malformed, the error wraps ErrSecret.
 func (p *Provider) CheckURLSecret(r Request, secrets []string) error {
 	settings := p.Scheme().JWT
 	if settings.KeysAPI != Plaid {

@@ -9,9 +9,9 @@ import (
 
 // Provider verifies the requests of one source.
 type Provider struct {
-	// Name is the preset's, or "custom".
+	// Name is the preset's name, or "custom".
 	Name string
-	// variants are whole schemes. The last has no conditions.
+	// variants are complete schemes, already merged with their base. The last is the main scheme, with no conditions.
 	variants  []Variant
 	redaction *redaction
 }
@@ -40,13 +40,13 @@ func New(name string, preset, own Definition) (*Provider, error) {
 		ownVariants = append(ownVariants, Variant{When: v.When, Scheme: v.over(main)})
 	}
 	for _, v := range combine(preset.Variants) {
-		// What a user sets wins over a preset's variant, unless that is a handshake or a body of another shape.
+		// The user's settings override a preset's variant, unless the variant is a handshake or sets `batch`.
 		scheme := own.over(v.over(base))
 		if v.Handshake != nil || v.Batch != nil {
 			scheme = v.over(main)
 		}
 		presetVariants = append(presetVariants, Variant{When: v.When, Scheme: scheme})
-		// A user's variant refines a preset's, and never hides it.
+		// A user's variant is applied on top of the preset's variant, and never replaces it.
 		for _, refinement := range refinements {
 			if v.Handshake == nil {
 				p.variants = append(p.variants, Variant{When: slices.Concat(v.When, refinement.When), Scheme: refinement.over(scheme)})
@@ -60,12 +60,13 @@ func New(name string, preset, own Definition) (*Provider, error) {
 		dropItemDistinct(p.variants)
 		dropItemDistinct(written)
 	}
-	p.settleGuards()
+	p.setDefaultGuards()
 	p.redaction = newRedaction(p.variants)
 	return p, p.validate(written)
 }
 
-// dropItemDistinct lets a source turn a preset's `batch` off without having to know of its `distinct`.
+// dropItemDistinct removes item fields from `distinct` where there is no batch, so that a source can turn off a
+// preset's `batch` without also overriding its `distinct`.
 func dropItemDistinct(variants []Variant) {
 	for i, v := range variants {
 		if len(v.Batch) == 0 {
@@ -74,7 +75,8 @@ func dropItemDistinct(variants []Variant) {
 	}
 }
 
-// combine spells out each variant that continues with each that follows it, so that the first match is the whole answer.
+// combine expands `continue`: it merges each variant that continues with each later variant.
+// A request then needs only the first variant that matches.
 func combine(variants []Variant) []Variant {
 	if len(variants) == 0 {
 		return nil
@@ -90,10 +92,10 @@ func combine(variants []Variant) []Variant {
 	return slices.Concat(combined, []Variant{first}, rest)
 }
 
-// Scheme is the one that applies where no variant does.
+// Scheme returns the main scheme, which applies where no variant matches.
 func (p *Provider) Scheme() *Scheme { return &p.variants[len(p.variants)-1].Scheme }
 
-// Variants lists the provider's whole schemes, in the order in which they are tried. The last is the main Scheme.
+// Variants lists the provider's complete schemes, in the order in which they are tried. The last is the main Scheme.
 func (p *Provider) Variants() []Variant { return p.variants }
 
 // WithoutHandshakes returns the provider with only the schemes that carry events.
@@ -111,7 +113,8 @@ func (p *Provider) choose(v View, secret string) View {
 	return v.Under(&p.variants[i].Scheme)
 }
 
-// chooseForItem lets a variant with a condition on the item name it, once the request has verified.
+// chooseForItem switches to an earlier variant whose condition on item fields matches the view's item.
+// It is called only after the request has verified, so that variant has no say in verifying.
 func (p *Provider) chooseForItem(v View) View {
 	for i := range p.variants {
 		variant := &p.variants[i]

@@ -12,18 +12,19 @@ import (
 	"postern/shared/provider/field"
 )
 
-// ErrCannotRedact means that a source has `redact`, and an authentic body has no fields in which to find those values.
+// ErrCannotRedact means that a source has `redact`, but an authentic body cannot be parsed into fields.
 var ErrCannotRedact = errors.New("the body cannot be redacted")
 
-// redaction names the values that a source never stores, as they lie in a stored request.
-// It is the same for all variants, so that a sender cannot choose one that redacts less.
+// redaction names the values that a source never stores, by their paths in a stored request.
+// All variants share one redaction, so that a sender cannot choose a variant that redacts less.
 type redaction struct {
 	body, query field.Patterns
 	// headers are in lower case.
 	headers []string
-	// isAsked means that the source has `redact`. Unlike a credential, such a value may be short enough to guess.
-	isAsked bool
-	// needsFields means that `redact` reaches into the body, so one without fields cannot be stored.
+	// hasRedact means that the source has `redact`. Unlike a credential, a value in `redact` may be short enough to
+	// guess from a hash, so ids and guards must use a keyed hash.
+	hasRedact bool
+	// needsFields means that `redact` names values in the body, so a body that cannot be parsed cannot be stored.
 	needsFields bool
 }
 
@@ -33,11 +34,11 @@ func newRedaction(variants []Variant) *redaction {
 		if v.Handshake != nil {
 			continue
 		}
-		r.isAsked = r.isAsked || v.asksToRedact()
+		r.hasRedact = r.hasRedact || v.hasRedact()
 		for _, ref := range slices.Concat(v.Redact...) {
 			r.needsFields = r.needsFields || isInBody(ref)
 		}
-		for _, ref := range slices.Concat(v.withheld()...) {
+		for _, ref := range slices.Concat(v.fieldsToRedact()...) {
 			r.add(ref, &v.Scheme)
 		}
 	}
@@ -55,19 +56,19 @@ func isInBody(ref field.Ref) bool {
 	return field.Field{ref}.OnlyIn(field.InBody, field.InItem, field.InForm)
 }
 
-func (s *Scheme) asksToRedact() bool { return slices.ContainsFunc(s.Redact, field.Field.IsSet) }
+func (s *Scheme) hasRedact() bool { return slices.ContainsFunc(s.Redact, field.Field.IsSet) }
 
-func (s *Scheme) redactsQuery() bool { return slices.Concat(s.Redact...).In(field.InQuery) }
+func (s *Scheme) redactsQuery() bool { return anyIn(s.Redact, field.InQuery) }
 
-// withheld lists the fields to redact, with those that would give them away.
-func (s *Scheme) withheld() field.List {
+// fieldsToRedact lists the fields to redact, plus the signatures and hashes that would reveal their values.
+func (s *Scheme) fieldsToRedact() field.List {
 	fields := slices.Concat(s.Redact, s.Credentials)
-	// A token is the secret itself. With a public key, a signature lets anyone test a guess at what it covers.
-	confirmsGuesses := s.asksToRedact() && s.HasPublicKey() && !s.EventIsInToken()
+	// A token is the secret itself. A public-key signature lets anyone test a guess at the redacted values.
+	confirmsGuesses := s.hasRedact() && s.HasPublicKey() && !s.EventIsInToken()
 	if s.Algorithm == Token || confirmsGuesses {
 		fields = append(fields, slices.DeleteFunc(slices.Clone(s.Signature.From), func(ref field.Ref) bool { return !isInBody(ref) }))
 	}
-	if s.asksToRedact() {
+	if s.hasRedact() {
 		fields = append(fields, s.BodyHash)
 	}
 	return fields
@@ -118,7 +119,7 @@ func (s *Scheme) itemLocations() field.Patterns {
 	return all
 }
 
-// Redacts reports whether a stored event lacks the value of one of the field's alternatives.
+// Redacts reports whether any alternative of the field is redacted in a stored event.
 func (p *Provider) Redacts(f field.Field) bool {
 	return slices.ContainsFunc(f, func(ref field.Ref) bool {
 		location := field.PatternOf(ref.Name)
@@ -153,7 +154,7 @@ func (r *redaction) ofStored(stored Request) Request {
 	if r == nil {
 		return stored
 	}
-	// A body without fields is compared as it is.
+	// A body that cannot be parsed is compared as it is.
 	if body, _ := field.NewReader(stored).RedactBody(r.body); body != nil {
 		stored.Headers = map[string]string{"content-type": field.InUTF8(stored.ContentType())}
 		stored.Body = body
@@ -162,8 +163,9 @@ func (r *redaction) ofStored(stored Request) Request {
 	return stored
 }
 
-// redact replaces the values in the event's body, and hides the hashes that were made of them. The view is of that body.
-func (r *redaction) redact(e *Event, v View, query string, hidingKey []byte) error {
+// redact replaces the values in the event's body, which v reads.
+// If the event's id or guard is a hash of those values, it becomes a keyed hash.
+func (r *redaction) redact(e *Event, v View, query string, hashKey []byte) error {
 	body, err := v.RedactBody(r.body)
 	if err != nil && r.needsFields {
 		return fmt.Errorf("%w: %w", ErrCannotRedact, err)
@@ -173,23 +175,24 @@ func (r *redaction) redact(e *Event, v View, query string, hidingKey []byte) err
 		e.isRewritten = true
 		e.contentType = field.InUTF8(v.ContentType())
 	}
-	if !r.isAsked {
+	if !r.hasRedact {
 		return nil
 	}
-	// Equal bodies are separate events if their addresses differ, which the stored query may no longer show.
+	// Equal bodies are separate events if their URLs differ.
+	// The stored query no longer shows a difference in a redacted parameter, so those parameters go into the id.
 	if e.idIsContent {
 		e.ID += r.query.ParametersIn(query)
 	}
 	if e.idIsContent || e.scheme.idHoldsContent() {
-		e.ID = keyedHash(hidingKey, e.ID)
+		e.ID = keyedHash(hashKey, e.ID)
 	}
 	if e.Guard != "" {
-		e.Guard = keyedHash(hidingKey, e.Guard)
+		e.Guard = keyedHash(hashKey, e.Guard)
 	}
 	return nil
 }
 
-// idHoldsContent reports whether the id has a hash of the request's values, or all of its body or address.
+// idHoldsContent reports whether the id contains a hash of the request's values, or the whole body or URL.
 func (s *Scheme) idHoldsContent() bool {
 	return slices.ContainsFunc(slices.Concat(s.ID...), func(ref field.Ref) bool {
 		isWhole := ref.Name == "" && field.Field{ref}.OnlyIn(field.InBody, field.InDecoded, field.InForm, field.InQuery, field.InURL)
@@ -197,23 +200,24 @@ func (s *Scheme) idHoldsContent() bool {
 	})
 }
 
-// hidingKey is known only to the sender and to receive. With it, a hash tells two requests apart and confirms no guess.
-func (v View) hidingKey(p proof) []byte {
+// hashKey returns the key for keyedHash, which only the sender and receive know.
+// A hash under that key still tells two requests apart, but a reader of the table cannot use it to test a guess.
+func (v View) hashKey(p proof) []byte {
 	if !v.Scheme.HasPublicKey() {
 		return []byte(v.Secret)
 	}
+	// With a public key there is no shared secret, so the signature is the key.
 	// Anyone can turn an ECDSA signature (r, s) into a second valid one, with another s and in DER another length.
 	// So the key skips DER's two bytes of tag and length, and ends within r.
 	const start, end = 2, 32
 	return p.signature[min(start, len(p.signature)):min(end, len(p.signature))]
 }
 
-// keyedHash derives a key of its own, so that no stored hash can pass for one of the provider's signatures.
+// keyedHash is an HMAC of the text. Its key is derived from the secret, rather than being the secret, so that no stored
+// hash can pass for one of the provider's signatures.
 func keyedHash(secret []byte, text string) string {
-	key := sha256.Sum256(slices.Concat([]byte("postern redact\x00"), secret))
-	mac := hmac.New(sha256.New, key[:])
-	mac.Write([]byte(text))
-	return hex.EncodeToString(mac.Sum(nil))
+	key := sha256Of([]byte("postern redact\x00"), secret)
+	return hex.EncodeToString(digest(hmac.New(sha256.New, key), []byte(text)))
 }
 
 func (s *Scheme) validateRedaction() error {
@@ -233,8 +237,8 @@ func (s *Scheme) validateRedaction() error {
 	return nil
 }
 
-// checkNamesAreKept refuses a scheme that names its events by a value which is redacted.
-func (p *Provider) checkNamesAreKept(s *Scheme) error {
+// checkIdentityIsKept refuses a scheme whose `id`, `type` or `distinct` reads a redacted value.
+func (p *Provider) checkIdentityIsKept(s *Scheme) error {
 	unhashedID := slices.DeleteFunc(slices.Concat(s.ID...), func(ref field.Ref) bool { return ref.Function != "" })
 	for _, setting := range []struct {
 		key  string

@@ -1,6 +1,6 @@
 package provider
 
-// Refusal is why a request is not authentic. The sender never learns which.
+// Refusal is why a request is not authentic. The sender is never told the reason.
 type Refusal string
 
 // The reasons to refuse a request. They are a metric's dimension, so they are few.
@@ -15,7 +15,7 @@ const (
 	WrongClaim Refusal = "wrong_claim"
 	// OtherAccount means that the provider signed the request, but for another of its customers.
 	OtherAccount Refusal = "other_account"
-	// UnknownKey means that the provider publishes no key of the name.
+	// UnknownKey means that the provider publishes no key with the name that the request gives.
 	UnknownKey Refusal = "unknown_key"
 	// UntrustedKey means that a certificate is from another host, is not in force, or does not chain.
 	UntrustedKey Refusal = "untrusted_key"

@@ -1,9 +1,11 @@
-// Package provider verifies webhooks by a scheme, which is data, and names their events. Nothing here does I/O.
+// Package provider verifies webhooks by a scheme, which is data, and gives their events ids and types.
+// Nothing here does I/O.
 package provider
 
 import (
 	"cmp"
 	"net/http"
+	"slices"
 	"time"
 
 	"go.yaml.in/yaml/v3"
@@ -14,9 +16,9 @@ import (
 
 const defaultTolerance = 5 * time.Minute
 
-// Scheme says how a provider signs its requests, and what makes two of them one event.
+// Scheme says how a provider signs its requests, and when two requests are the same event.
 type Scheme struct {
-	// Methods are those that carry events. A handshake may use any.
+	// Methods are the HTTP methods that carry events. A handshake may use any method.
 	Methods strictyaml.List[Method] `yaml:"methods"`
 
 	Algorithm Algorithm      `yaml:"algorithm"`
@@ -32,13 +34,13 @@ type Scheme struct {
 
 	JWT         JWTSettings `yaml:"jwt"`
 	Certificate Certificate `yaml:"certificate"`
-	// Require holds for signed fields, or the request is refused.
+	// Require has conditions on signed fields. A request that fails one is refused.
 	Require field.Conditions `yaml:"require"`
 	// Pinned names the signed fields that say whose event it is, where all of a provider's customers share one key.
 	Pinned map[string]field.Field `yaml:"pinned"`
 	// MayPin is Pinned for the fields that are checked only if the source gives them a value.
 	MayPin map[string]field.Field `yaml:"may_pin"`
-	// Pin has the source's own values for those, and for the pin fields of Signed.
+	// Pin has the source's values for Pinned and MayPin, and for the pin.<name> fields in Signed.
 	Pin field.Pins `yaml:"pin"`
 
 	Inner field.Inner `yaml:"inner"`
@@ -46,13 +48,13 @@ type Scheme struct {
 	Type  field.List  `yaml:"type"`
 	// Payload is the field of a form that holds the event as JSON, where the provider sends such forms.
 	Payload field.Field `yaml:"payload"`
-	// Distinct fields tell apart two events that share an id. The first keeps the id, and each later one gets a suffix.
+	// Distinct fields tell apart events that share an id. The first event keeps the id, and later events get a suffix.
 	Distinct field.List `yaml:"distinct"`
 	// Volatile fields may differ between two deliveries of one event.
 	Volatile field.List `yaml:"volatile"`
 	// SameBodyPerType says that the provider sends one body under several types.
 	SameBodyPerType *bool `yaml:"same_body_per_type"`
-	// CanRecur says that a second event can have the same content as an earlier one, and no id to tell it from a retry.
+	// CanRecur says that two events can have the same content, with no id to tell the second from a retry.
 	CanRecur *bool     `yaml:"can_recur"`
 	Guard    GuardMode `yaml:"guard"`
 	// Batch names a list of events, then any list inside each of those, and so on.
@@ -60,19 +62,20 @@ type Scheme struct {
 	// KeepEnvelope delivers each item inside the body that surrounded it.
 	KeepEnvelope *bool `yaml:"keep_envelope"`
 
-	// Redact names the values that the team does not want stored, and Credentials those that the provider puts into a request.
+	// Redact names the values that the team does not want stored.
+	// Credentials names the secrets that the provider puts into a request, which are not stored either.
 	Redact      field.List `yaml:"redact"`
 	Credentials field.List `yaml:"credentials"`
-	// Headers names those that say what the body does not.
+	// Headers names the headers that every destination gets, because they carry facts that the body lacks.
 	Headers strictyaml.List[string] `yaml:"headers"`
 
 	Reply      *Reply     `yaml:"reply"`
 	OnConflict OnConflict `yaml:"on_conflict"`
 	// RefusalReply replaces Postern's JSON in a 401.
 	RefusalReply *Reply `yaml:"refusal"`
-	// Handshake, in a variant, is the answer to a request that is no event.
+	// Handshake, in a variant, is the answer to a request that carries no event.
 	Handshake *Reply `yaml:"handshake"`
-	// Visit, in a handshake, is the signed address to get before the answer.
+	// Visit, in a handshake, is the signed field with a URL to fetch before answering.
 	Visit field.Field `yaml:"visit"`
 	// BringsSecret, in a handshake, is the value with which the provider will sign from then on.
 	BringsSecret field.Field `yaml:"brings_secret"`
@@ -114,7 +117,7 @@ type Variant struct {
 	Scheme   `yaml:",inline"`
 }
 
-// over returns s with whatever it leaves unsaid taken from base.
+// over returns s with each unset setting taken from base.
 func (s Scheme) over(base Scheme) Scheme {
 	merged := Scheme{
 		Methods:           or(s.Methods, base.Methods),
@@ -159,7 +162,7 @@ func (s Scheme) over(base Scheme) Scheme {
 	return merged
 }
 
-// or tells a list that was left out from one that was given as empty.
+// or returns fallback only if the list was left out. A list that was given as empty stays empty.
 func or[S ~[]E, E any](given, fallback S) S {
 	if given == nil {
 		return fallback
@@ -174,7 +177,7 @@ func orMap[M ~map[string]V, V any](given, fallback M) M {
 	return given
 }
 
-func on(flag *bool) bool { return flag != nil && *flag }
+func isTrue(flag *bool) bool { return flag != nil && *flag }
 
 var defaults = Scheme{
 	Methods:    strictyaml.List[Method]{http.MethodPost},
@@ -184,4 +187,14 @@ var defaults = Scheme{
 	Timestamp:  Location{Format: field.Seconds},
 	Tolerance:  strictyaml.Duration(defaultTolerance),
 	OnConflict: Reject,
+}
+
+// anyIn reports whether any of the fields has an alternative in the place.
+func anyIn(fields []field.Field, place string) bool {
+	return slices.ContainsFunc(fields, func(f field.Field) bool { return f.In(place) })
+}
+
+// allIn reports whether every alternative of every field is in one of the places.
+func allIn(fields []field.Field, places ...string) bool {
+	return slices.Concat(fields...).OnlyIn(places...)
 }

@@ -8,7 +8,7 @@ import (
 	"postern/shared/provider/field"
 )
 
-// proof is what a signature that holds leaves behind.
+// proof is the result of a successful signature check.
 type proof struct {
 	// signedHash is the hash of the signed content. It is set only where a guard will need it.
 	signedHash []byte
@@ -35,7 +35,7 @@ func (v View) check(key []byte) (proof, error) {
 			return proof{}, err
 		}
 		match := s.Algorithm.lookUp().verify(key, content, signatures)
-		if match < 0 && on(s.LineBreakOptional) {
+		if match < 0 && isTrue(s.LineBreakOptional) {
 			content = append(content, []byte("\n"))
 			match = s.Algorithm.lookUp().verify(key, content, signatures)
 		}
@@ -44,7 +44,7 @@ func (v View) check(key []byte) (proof, error) {
 		}
 		p := proof{signature: signatures[match]}
 		if v.guarded() {
-			p.signedHash = hashOf(content)
+			p.signedHash = sha256Of(content...)
 		}
 		return p, nil
 	}
@@ -57,7 +57,8 @@ func (v View) bodyHashHolds() bool {
 		return true
 	}
 	hash := v.get(place)
-	// A hash that did not end the URL could be a sender's text, cut out of another request's signed fields.
+	// The hash must end the URL.
+	// Otherwise it could be text that a sender chose, cut from another request's signed fields.
 	if place.In(field.InQuery) && !strings.HasSuffix(v.SignedURL, hash) {
 		return false
 	}
@@ -84,7 +85,7 @@ func (v View) signatures() ([][]byte, error) {
 			continue
 		}
 		refusal = Malformed
-		// A list without the source's label is signed with other keys, as after a rotation.
+		// A list of signatures that lacks the source's label was signed with other keys, as after a rotation.
 		if location.Label != nil {
 			refusal = WrongSignature
 		}
@@ -125,7 +126,8 @@ func (v View) SignedContent() ([][]byte, error) {
 	if !v.Scheme.Algorithm.signs() {
 		return nil, nil
 	}
-	// A charset can turn another name into a signed field's, so a field must be unambiguous in both readings.
+	// Converting the charset can turn another field's name into the name of a signed field.
+	// So a signed field must be unambiguous both with and without the conversion.
 	declared := v.Reader
 	v.Reader = v.WithoutCharset()
 	isAmbiguous := func(r field.Ref) bool { return v.Ambiguous(r) || declared.Ambiguous(r) }
@@ -141,7 +143,8 @@ func (v View) SignedContent() ([][]byte, error) {
 			continue
 		}
 		value := cmp.Or(p.Text, v.get(p.Field))
-		if value == "" && p.Field.In(field.InHeader) || !signsBody && slices.ContainsFunc(p.Field, isAmbiguous) {
+		lacksHeader := value == "" && p.Field.In(field.InHeader)
+		if lacksHeader || !signsBody && slices.ContainsFunc(p.Field, isAmbiguous) {
 			return nil, Malformed
 		}
 		content = append(content, []byte(value))

@@ -10,7 +10,8 @@ import (
 	"postern/shared/provider/field"
 )
 
-// validate takes the variants as they were written, before any refined another.
+// validate checks the provider. It takes the variants as they were written, before the user's variants were merged into
+// the preset's, so that an error can give a variant's number.
 func (p *Provider) validate(written []Variant) error {
 	if p.Scheme().Handshake != nil {
 		return errors.New("a handshake belongs in a variant, or no request would be stored")
@@ -20,6 +21,8 @@ func (p *Provider) validate(written []Variant) error {
 	}
 	for i, v := range written {
 		err := v.validate()
+		switchesJWT := (v.Algorithm == JWT) != (p.Scheme().Algorithm == JWT)
+		switchesKeyKind := v.Algorithm != Unsigned && v.HasPublicKey() != p.Scheme().HasPublicKey()
 		switch {
 		case len(v.When) == 0:
 			err = errors.New("it needs `when`")
@@ -27,10 +30,10 @@ func (p *Provider) validate(written []Variant) error {
 			err = errors.New("with no signature it cannot set `id`")
 		case v.Handshake == nil && v.Algorithm == Unsigned && p.Signs():
 			err = errors.New("only a handshake may have `algorithm: none`; a forger would choose this variant")
-		case p.FetchesKeys() && v.Algorithm != Unsigned && (!v.HasPublicKey() || (v.Algorithm == JWT) != (p.Scheme().Algorithm == JWT)):
+		case p.FetchesKeys() && v.Algorithm != Unsigned && (!v.HasPublicKey() || switchesJWT):
 			err = errors.New("the source's keys are fetched, so no variant can use a shared secret or another kind of proof")
 		// A forger who chose the algorithm could use a public key as a shared one.
-		case v.Algorithm != Unsigned && v.HasPublicKey() != p.Scheme().HasPublicKey() && !v.BySecret() && v.Key.From.Equal(p.Scheme().Key.From):
+		case switchesKeyKind && !v.BySecret() && v.Key.From.Equal(p.Scheme().Key.From):
 			err = errors.New("only a condition on `secret` may switch between a public key and a shared one")
 		}
 		if err != nil {
@@ -41,11 +44,13 @@ func (p *Provider) validate(written []Variant) error {
 		if err := v.validate(); err != nil {
 			return fmt.Errorf("a variant does not fit one of the preset's: %w", err)
 		}
-		if err := p.checkNamesAreKept(&v.Scheme); err != nil {
+		if err := p.checkIdentityIsKept(&v.Scheme); err != nil {
 			return err
 		}
 		for _, r := range slices.Concat(v.Distinct...) {
-			if r.Place == field.InHeader && p.IsCredential(strings.ToLower(r.Name)) || r.Place == field.InQuery && p.isCredentialParameter(r.Name) {
+			isSecretHeader := r.Place == field.InHeader && p.IsCredential(strings.ToLower(r.Name))
+			isSecretParameter := r.Place == field.InQuery && p.isCredentialParameter(r.Name)
+			if isSecretHeader || isSecretParameter {
 				return fmt.Errorf("`distinct` cannot use %s: credentials and signatures are not stored", r)
 			}
 		}
@@ -79,7 +84,7 @@ func (v Variant) BySecret() bool {
 
 func (s *Scheme) validate() error {
 	signed := s.Signed.Fields()
-	// The hash cannot vouch for the field that holds it.
+	// The field that holds the body's hash must be signed directly, so check its coverage as if there were no hash.
 	unhashed := *s
 	unhashed.BodyHash = nil
 	switch {
@@ -101,27 +106,22 @@ func (s *Scheme) validate() error {
 		return errors.New("the format of a timestamp is seconds, milliseconds, unix or rfc3339")
 	case s.Signed.Has(field.InTimestamp) && !s.Timestamp.From.IsSet():
 		return errors.New("`signed` has {timestamp}, so the scheme needs `timestamp: {from: ...}`")
-	case s.Algorithm.signs() && !slices.ContainsFunc(signed, func(f field.Field) bool {
-		return !f.OnlyIn(field.InSecret, field.InMethod, field.InText, field.InPin, field.InNone)
-	}):
+	case s.Algorithm.signs() && allIn(signed, field.InSecret, field.InMethod, field.InText, field.InPin, field.InNone):
 		return errors.New("`signed` holds nothing of the request; add {body} or the fields that the provider signs")
 	case s.BodyHash.IsSet() && !unhashed.CoversField(s.BodyHash):
 		return errors.New("`body_hash` must be a field that `signed` covers")
-	case len(s.Batch) == 0 && slices.ContainsFunc(slices.Concat(s.ID, s.Type, s.Distinct, s.Volatile, signed, field.List{s.Signature.From}), func(f field.Field) bool { return f.In(field.InItem) }):
+	case len(s.Batch) == 0 && anyIn(slices.Concat(s.ID, s.Type, s.Distinct, s.Volatile, signed, field.List{s.Signature.From}), field.InItem):
 		return errors.New("an item.<path> field needs `batch`")
-	case s.KeepsEnvelope() && slices.ContainsFunc(s.Volatile, func(f field.Field) bool { return f.In(field.InItem) }):
+	case s.KeepsEnvelope() && anyIn(s.Volatile, field.InItem):
 		return errors.New("with `keep_envelope`, a volatile path starts at the body, such as body.events.*.attempt")
 	case s.BatchesForm() && (len(s.Batch) > 1 || len(s.Batch[0]) > 1 || s.Batch[0][0].Name == "" || s.KeepsEnvelope() || s.Signature.From.In(field.InItem)):
 		return errors.New("a `batch` in a form is one field, such as form.events, under one signature and with no `keep_envelope`")
-	case !s.BatchesForm() && slices.ContainsFunc(s.Batch, func(f field.Field) bool { return !f.OnlyIn(field.InBody, field.InItem, field.InNone) }):
+	case !s.BatchesForm() && !allIn(s.Batch, field.InBody, field.InItem, field.InNone):
 		return errors.New("`batch` names a list in the body, such as body.events")
-	case slices.ContainsFunc(s.Volatile, func(f field.Field) bool {
-		return !f.OnlyIn(field.InBody, field.InItem, field.InForm, field.InQuery, field.InUnsigned, field.InNone)
-	}):
+	case !allIn(s.Volatile, field.InBody, field.InItem, field.InForm, field.InQuery, field.InUnsigned, field.InNone):
 		return errors.New("`volatile` takes fields of the body, the form or the query, or the word unsigned")
-	case slices.ContainsFunc(s.Distinct, func(f field.Field) bool {
-		return !f.OnlyIn(field.InBody, field.InItem, field.InForm, field.InInner, field.InXML, field.InHeader, field.InQuery, field.InPath, field.InMethod, field.InNone)
-	}):
+	case !allIn(s.Distinct, field.InBody, field.InItem, field.InForm, field.InInner, field.InXML,
+		field.InHeader, field.InQuery, field.InPath, field.InMethod, field.InNone):
 		return errors.New("`distinct` takes fields that are stored: those of the body, the form, the headers, the query, the path and the method")
 	case s.RefusalReply != nil && (s.RefusalReply.Status != 0 || len(s.RefusalReply.fields()) > 0):
 		return errors.New("`refusal` takes no status and no fields: it is always 401, and tells a stranger nothing")
@@ -132,13 +132,10 @@ func (s *Scheme) validate() error {
 // validatePlaces checks that each claim and inner field has something to read.
 func (s *Scheme) validatePlaces() error {
 	fields := slices.Concat(s.ID, s.Type, s.Distinct, s.Signed.Fields(), field.List{s.Timestamp.From, s.BodyHash})
-	uses := func(place string) bool {
-		return slices.ContainsFunc(fields, func(f field.Field) bool { return f.In(place) })
-	}
 	switch {
-	case uses(field.InClaim) && s.Algorithm != JWT && s.Algorithm != Unsigned:
+	case anyIn(fields, field.InClaim) && s.Algorithm != JWT && s.Algorithm != Unsigned:
 		return errors.New("a claim.<name> field needs `algorithm: jwt`")
-	case uses(field.InInner) && !s.Inner.From.IsSet():
+	case anyIn(fields, field.InInner) && !s.Inner.From.IsSet():
 		return errors.New("an inner.<path> field needs `inner: {from: ...}`, the field that holds the document")
 	case !s.Inner.From.OnlyIn(field.InBody, field.InForm, field.InClaim, field.InNone):
 		return errors.New("`inner.from` must be a field of the body, the form or the claims, such as body.message.data")
@@ -154,7 +151,7 @@ func (s *Scheme) validatePlaces() error {
 	return nil
 }
 
-// validateOutputs checks what is made from a request and then stored, logged or answered.
+// validateOutputs checks the values that are made from a request and then stored, logged or sent in a reply.
 func (s *Scheme) validateOutputs() error {
 	outputs := slices.Concat(s.ID, s.Type, s.Distinct)
 	for _, reply := range []*Reply{s.Reply, s.Handshake} {
@@ -171,11 +168,13 @@ func (s *Scheme) validateOutputs() error {
 		}
 		outputs = append(outputs, reply.fields()...)
 	}
+	signatureIsSecret := s.Algorithm == Token || s.Algorithm == JWT
+	isHMACHandshake := s.Handshake != nil && s.Algorithm.signs() && s.Algorithm != JWT && !s.HasPublicKey()
 	for _, f := range outputs {
-		if f.In(field.InSecret) || (s.Algorithm == Token || s.Algorithm == JWT) && f.Overlaps(s.Signature.From) {
+		if f.In(field.InSecret) || signatureIsSecret && f.Overlaps(s.Signature.From) {
 			return fmt.Errorf("%s would reveal the secret", f)
 		}
-		if slices.ContainsFunc(f, func(r field.Ref) bool { return r.Function == "hmac" }) && (s.Handshake == nil || !s.Algorithm.signs() || s.Algorithm == JWT || s.HasPublicKey()) {
+		if f.UsesHMAC() && !isHMACHandshake {
 			return errors.New("hmac() is for the answer to a handshake that is signed with an HMAC; elsewhere it would sign for anyone")
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"postern/shared/provider/field"
 )
 
-// Verified is what a request turned out to be. A refusal fills in only the time.
+// Verified is the result of verifying a request. After a refusal, only Sent is set.
 type Verified struct {
 	// Sent is the request's own timestamp, if it has one.
 	Sent time.Time
@@ -20,9 +20,10 @@ type Verified struct {
 	RefusedItems int
 	// Reply, if set, replaces Postern's own answer.
 	Reply *Answer
-	// Handshake means that the request is no event, and only wants Reply.
+	// Handshake means that the request carries no event, and only needs Reply.
 	Handshake bool
-	// Visit is an address that a handshake wants fetched before Reply. OfferedSecret is a secret that one brings, unverified.
+	// Visit is a URL that a handshake wants fetched before Reply.
+	// OfferedSecret is the unverified secret that a handshake brings.
 	Visit, OfferedSecret string
 	// Acknowledge means that a conflict which is kept is answered 200.
 	Acknowledge bool
@@ -30,7 +31,7 @@ type Verified struct {
 
 // Verify checks the signature against each secret, then the timestamp against
 // each clock. Where the provider FetchesKeys, those keys are the secrets.
-// Its error is a Refusal, ErrSecret, ErrCannotRedact, or one for which TooLarge holds.
+// The error is a Refusal, ErrSecret or ErrCannotRedact, or else satisfies TooLarge.
 func (p *Provider) Verify(r Request, secrets []string, clocks ...time.Time) (Verified, error) {
 	request := NewView(r)
 	request.secrets = secrets
@@ -94,11 +95,11 @@ func (v View) authenticate() (items []item, sent time.Time, err error) {
 	if err != nil {
 		return nil, sent, err
 	}
-	timed := !s.Timestamp.From.IsSet()
+	timeIsValid := !s.Timestamp.From.IsSet()
 	v.Timestamp = v.timestampText()
 	if v.Timestamp != "" {
-		sent, timed = s.Timestamp.Format.ParseTime(v.Timestamp)
-		if !timed {
+		sent, timeIsValid = s.Timestamp.Format.ParseTime(v.Timestamp)
+		if !timeIsValid {
 			sent = time.Time{}
 		}
 	}
@@ -110,7 +111,7 @@ func (v View) authenticate() (items []item, sent time.Time, err error) {
 	default:
 		items, err = v.checkEach(key)
 	}
-	if !timed && !errors.Is(err, MissingSignature) {
+	if !timeIsValid && !errors.Is(err, MissingSignature) {
 		err = Malformed
 	}
 	return items, sent, err
@@ -129,7 +130,8 @@ func (v View) checkWhole(key []byte) ([]item, error) {
 	return items, err
 }
 
-// checkEach needs every item's signature to hold. The provider then retries the whole batch, so nothing is lost to a wrong key.
+// checkEach requires every item's signature to be right.
+// After a refusal the provider retries the whole batch, so a wrong key loses nothing.
 func (v View) checkEach(key []byte) ([]item, error) {
 	items, err := v.split()
 	if err != nil {
@@ -147,8 +149,9 @@ func (v View) checkEach(key []byte) ([]item, error) {
 	return items, nil
 }
 
-// checkEachToken needs only one item's token to hold, and marks the items that no secret fits.
-// Each item is of a subscription of its own, which a stranger can make too, or which a rotation has not yet reached.
+// checkEachToken requires only one item's token to be right, and marks the items that match no secret. Each item
+// belongs to a separate subscription. A stranger can create a subscription too, and a rotation may not have reached
+// them all, so one bad item must not fail the batch.
 func (v View) checkEachToken(key []byte) ([]item, error) {
 	items, err := v.split()
 	if err != nil {

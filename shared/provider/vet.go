@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// vet checks what a right signature leaves open: that the request is recent, and is meant for this source.
+// vet checks what a valid signature does not prove: that the request is recent, and is meant for this source.
 func (v View) vet(sent time.Time, clocks []time.Time) error {
 	s := v.Scheme
 	switch {

@@ -16,7 +16,7 @@ type View struct {
 	Scheme *Scheme
 	// now is the time at which a chain of certificates must be in force.
 	now time.Time
-	// secrets are all of the source's, of which Secret is the one being tried.
+	// secrets are all of the source's secrets. Reader.Secret is the one being tried.
 	secrets []string
 }
 
@@ -66,7 +66,7 @@ func (v View) get(f field.Field) string {
 	return ""
 }
 
-// hmac signs the text as the scheme signs a request. It gives nothing unless that is with a shared key.
+// hmac signs the text as the scheme signs a request. It returns "" unless the scheme's algorithm is an HMAC.
 func (v View) hmac(text string) string {
 	key, err := v.Key()
 	if err != nil {
@@ -84,7 +84,7 @@ func (p *Provider) Stored(request Request) field.Values {
 	return field.OfStored(v.Reader, v.Scheme.SignsBody())
 }
 
-// EventJSON gives the event of a stored request that carries it in a form's field. It is false for any other request.
+// EventJSON returns the event of a stored request whose scheme has `payload`, and whether the request has that field.
 func (p *Provider) EventJSON(stored Request) ([]byte, bool) {
 	v := p.View(stored, "")
 	payload := v.get(v.Scheme.Payload)

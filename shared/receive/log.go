@@ -11,7 +11,7 @@ import (
 	"postern/shared/store/record"
 )
 
-// log writes the request's one line, and a second for items that were refused. It holds no header, signature or body.
+// log writes one line for the request, and a second if items were refused. No header, signature or body is logged.
 func (rc *Receiver) log(ctx context.Context, r Request, o outcome, status int, start time.Time) {
 	fields := append(make([]slog.Attr, 0, 12),
 		slog.String("source", telemetry.Text(r.Source)), slog.Int("status", status), slog.Int("bytes", len(r.Body)),

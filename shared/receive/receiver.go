@@ -21,9 +21,9 @@ import (
 )
 
 const (
-	// MaxHeaders bounds the headers' names and values, the path and the query together. API Gateway's own limit is lower.
+	// MaxHeaders bounds the total size of the headers, the path and the query. API Gateway's own limit is lower.
 	MaxHeaders = 16 << 10
-	// answerMargin is kept back from the invocation, so that a stalled call ends in a 503 of our own.
+	// answerMargin is taken off Lambda's deadline, so that a stalled call ends in Postern's 503 rather than a timeout.
 	answerMargin = time.Second
 )
 
@@ -33,7 +33,7 @@ type Receiver struct {
 	Config  *config.Config
 	Secrets Secrets
 	Keys    Keys
-	// Notes is where receive leaves word for an operator: a handshake's secret, or that a previous secret is still in use.
+	// Notes stores what an operator needs to see: a handshake's secret, or that a previous secret is still in use.
 	Notes *store.Store
 	Log   telemetry.Log
 
@@ -59,7 +59,7 @@ type outcome struct {
 	err        error
 }
 
-// rejection is a failure that is the sender's doing, and is no secret from it.
+// rejection is a failure that the sender caused. Unlike with a provider.Refusal, the sender is told the reason.
 type rejection struct {
 	status int
 	code   string
@@ -147,23 +147,23 @@ func screen(source *config.Source, r Request) error {
 	return nil
 }
 
-// ToKeep is what the records of a request's events hold of it, but for their bodies.
+// ToKeep returns the parts of a request that each of its events stores, apart from the body.
 func ToKeep(p *provider.Provider, r provider.Request, events []provider.Event) record.Payload {
 	kept := record.Payload{Query: p.QueryToKeep(r), Headers: p.HeadersToKeep(r, events[0])}
-	maps.DeleteFunc(kept.Headers, func(name, _ string) bool { return ofTransport(name) })
+	maps.DeleteFunc(kept.Headers, func(name, _ string) bool { return isTransportHeader(name) })
 	if r.Method != http.MethodPost {
 		kept.Method = r.Method
 	}
-	// A trailing slash alone says nothing, and would change the URL that it is forwarded to.
+	// A lone trailing slash means nothing, and storing it would change the URL that the event is forwarded to.
 	if r.Path != "/" {
 		kept.Path = r.Path
 	}
 	return kept
 }
 
-// ofTransport reports whether a header says nothing of the event. Such a header is not stored, because
-// DynamoDB bills each of an event's three writes by the whole item.
-func ofTransport(header string) bool {
+// isTransportHeader reports whether a header is only about the HTTP hop, and not about the event.
+// Those headers are not stored, because DynamoDB bills each of an event's three writes by the size of the whole item.
+func isTransportHeader(header string) bool {
 	switch header {
 	case "accept", "accept-encoding", "connection", "content-length", "x-amzn-trace-id", "x-forwarded-port", "x-forwarded-proto":
 		return true

@@ -43,7 +43,8 @@ func (o outcome) response() Response {
 		return o.failure()
 	}
 	for _, a := range o.admissions {
-		if a.Conflict != "" && (a.KeptAs == "" || !o.verified.Acknowledge) {
+		isAcknowledged := a.KeptAs != "" && o.verified.Acknowledge
+		if a.Conflict != "" && !isAcknowledged {
 			return answer{Error: string(a.Conflict), ID: a.ID, KeptAs: a.KeptAs, Message: conflictMessages[a.Conflict]}.with(http.StatusConflict)
 		}
 	}
@@ -57,7 +58,7 @@ func (o outcome) response() Response {
 // success depends only on what is stored, so a duplicate gets the first answer byte for byte.
 func (o outcome) success() Response {
 	if reply := o.verified.Reply; reply != nil {
-		return fixed(reply)
+		return fixedResponse(reply)
 	}
 	batch := answer{Status: "accepted"}
 	for _, a := range o.admissions {
@@ -72,7 +73,7 @@ func (o outcome) success() Response {
 func (o outcome) failure() Response {
 	if _, refused := errors.AsType[provider.Refusal](o.err); refused {
 		if reply := o.source.Provider.RefusalAnswer(); reply != nil {
-			return fixed(reply)
+			return fixedResponse(reply)
 		}
 		return answer{Error: "unauthorized"}.with(http.StatusUnauthorized)
 	}
@@ -97,7 +98,7 @@ func (a answer) with(status int) Response {
 	return respond(status, "application/json", string(body))
 }
 
-func fixed(reply *provider.Answer) Response {
+func fixedResponse(reply *provider.Answer) Response {
 	response := respond(reply.Status, reply.ContentType, reply.Body)
 	maps.Copy(response.Headers, reply.Headers)
 	return response

@@ -22,7 +22,7 @@ type Secrets interface {
 	Refresh(ctx context.Context, name string) ([]string, error)
 }
 
-// Keys reaches the providers that publish their keys.
+// Keys fetches providers' published keys, and visits the URLs of their handshakes.
 type Keys interface {
 	For(ctx context.Context, source *config.Source, r provider.Request, secret string) ([]string, error)
 	Visit(ctx context.Context, source *config.Source, address string) error
@@ -42,8 +42,8 @@ func SigningSecrets(cfg *config.Config) []string {
 
 func (rc *Receiver) verify(ctx context.Context, source *config.Source, r Request) (provider.Verified, error) {
 	clocks := []time.Time{rc.Now()}
-	// Either clock will do. The sample events are valid only by API Gateway's,
-	// and `sam local start-api` freezes that one.
+	// A timestamp may match either clock. The sample events are valid only by API Gateway's time, while `sam local
+	// start-api` freezes that time, so there only the function's clock works.
 	if !r.Arrived.IsZero() {
 		clocks = append(clocks, r.Arrived)
 	}
@@ -57,7 +57,7 @@ func (rc *Receiver) verify(ctx context.Context, source *config.Source, r Request
 
 var noSecret = []string{""}
 
-// errSomeItems has the secrets read again before a batch is answered without the items that none of them fits.
+// errSomeItems makes trySecrets refresh the secrets before any item of a batch is refused for a wrong token.
 var errSomeItems = fmt.Errorf("%w in some items", provider.WrongSignature)
 
 func (rc *Receiver) verifyBySecret(ctx context.Context, source *config.Source, signed provider.Request, clocks []time.Time) (provider.Verified, error) {
@@ -83,7 +83,7 @@ func (rc *Receiver) verifyBySecret(ctx context.Context, source *config.Source, s
 }
 
 // verifyByFetchedKey makes every check that needs no key first, so that junk causes no fetch.
-// The URL's secret is read from the request as it arrived, since public_url may supply a query to the signed one.
+// The URL's secret is read from the request as it arrived, since public_url may add a query to the signed URL.
 func (rc *Receiver) verifyByFetchedKey(ctx context.Context, source *config.Source, arrived, signed provider.Request, clocks []time.Time) (provider.Verified, error) {
 	p := source.Provider
 	if p.IsUnsignedHandshake(signed) {
@@ -112,10 +112,11 @@ func (rc *Receiver) verifyByFetchedKey(ctx context.Context, source *config.Sourc
 	return verified, err
 }
 
-// errKeyLater is 429 because providers retry that, while a 503 would let junk raise the alarm on API errors.
+// errKeyLater is a 429, which providers retry. A 503 would let junk requests raise the alarm on API errors.
 var errKeyLater = rejection{http.StatusTooManyRequests, "key_not_fetched"}
 
-// trySecrets calls check with the source's signing secrets, and again with fresh ones if it fails as it would after a rotation.
+// trySecrets calls check with the source's cached signing secrets.
+// If the failure could be due to a rotation, it refreshes the secrets and calls check again.
 func (rc *Receiver) trySecrets(ctx context.Context, source *config.Source, check func(values []string) error) error {
 	if !source.Provider.NeedsSecret() {
 		return check(noSecret)
@@ -144,7 +145,7 @@ func mayFollowRotation(err error) bool {
 		errors.Is(err, provider.UntrustedKey) || errors.Is(err, provider.ErrSecret)
 }
 
-// handshakeResult says in the log what a handshake led to, beside its answer.
+// handshakeResult is the outcome of a handshake, for the log.
 type handshakeResult string
 
 const (

@@ -8,7 +8,8 @@ import (
 	"postern/shared/upstream"
 )
 
-// sandboxedAPI takes a notification at its word, unless the sandbox allows its provider to be asked.
+// sandboxedAPI confirms an event with the object in the webhook itself, unless the sandbox allows real calls to the
+// source's provider.
 type sandboxedAPI struct {
 	real    process.API
 	sandbox *sandbox.Sandbox

@@ -8,7 +8,7 @@ import (
 )
 
 // claim gives a claim of the request's token, or with no path all of them as JSON. It verifies nothing.
-// A path goes on into a claim that is itself a token.
+// If a claim is itself a token, the path continues into that token's claims.
 func (v Reader) claim(path string) string {
 	if v.Token == nil {
 		return ""

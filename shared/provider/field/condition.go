@@ -20,7 +20,7 @@ type Condition struct {
 
 // UnmarshalYAML implements yaml.Unmarshaler.
 func (c *Conditions) UnmarshalYAML(node *yaml.Node) error {
-	// This decoding is for its errors: the wrong shape, or a repeated key.
+	// Decode into a map only to report a wrong shape or a repeated key.
 	if err := node.Decode(new(map[string]yaml.Node)); err != nil {
 		return err
 	}
@@ -42,7 +42,7 @@ func (c *Conditions) UnmarshalYAML(node *yaml.Node) error {
 	return nil
 }
 
-// Over adds those of base that are about other fields.
+// Over returns c, plus the conditions of base on fields that c does not mention.
 func (c Conditions) Over(base Conditions) Conditions {
 	kept := slices.DeleteFunc(slices.Clone(base), func(b Condition) bool {
 		return slices.ContainsFunc(c, func(own Condition) bool { return own.Field.Equal(b.Field) })

@@ -41,8 +41,8 @@ func (r Request) DeclaresCompression() bool {
 // A proxy may inflate a body and leave the header.
 func (r Request) IsCompressed() bool { return r.DeclaresCompression() && !isPlainText(r.Body) }
 
-// inflate gives the body without its Content-Encoding. If that fails, it gives the body as it is
-// beside the error, or no body beside ErrDecodedTooLarge.
+// inflate undoes the body's Content-Encoding.
+// On failure it returns the original body with the error, except that ErrDecodedTooLarge comes with no body.
 func (r Request) inflate(limit int) ([]byte, error) {
 	if r.encoding() == "" || isPlainText(r.Body) {
 		return r.Body, nil

@@ -29,19 +29,19 @@ const (
 	InClaim = "claim"
 	// InInner is the JSON of a document that the request carries within a field.
 	InInner = "inner"
-	// InXML is an element or attribute of that document, or else of the body.
+	// InXML is an element or attribute of the inner document, or of the body if the scheme has no inner document.
 	InXML = "xml"
 	// InPin is the value that a source gives one of its preset's pins.
 	InPin = "pin"
 	// InPath is what follows /hooks/<source>.
 	InPath = "path"
-	// InText is its own name: text.recording is always "recording".
+	// InText is a literal: text.recording is always "recording".
 	InText = "text"
-	// InNone is always absent, which takes a preset's setting away.
+	// InNone is always absent. A source uses it to unset a preset's setting.
 	InNone = "none"
 	// InUnique differs on every request.
 	InUnique = "unique"
-	// InUnsigned, in a list of volatile fields, is all that the signature leaves out.
+	// InUnsigned, in a list of volatile fields, stands for everything that the signature does not cover.
 	InUnsigned = "unsigned"
 )
 
@@ -60,7 +60,7 @@ type Ref struct {
 	Function, Place, Name string
 }
 
-// Parse reads a field's spelling.
+// Parse reads a field as it is written in the configuration.
 func Parse(text string) (Field, error) {
 	var f Field
 	for alternative := range strings.SplitSeq(text, "|") {
@@ -123,7 +123,7 @@ func (r Ref) Holds(part Ref) bool {
 	return r == part || r.Place == InForm && r.Function == "" && part.Place == InForm && strings.HasPrefix(part.Name, r.Name+".")
 }
 
-// Is reports whether the field is just that bare place.
+// Is reports whether the field is only the place, with no name, function or alternative.
 func (f Field) Is(place string) bool { return len(f) == 1 && f[0] == Ref{Place: place} }
 
 // IsSet reports whether the field is written, and is not `none`.
@@ -165,18 +165,23 @@ func (f Field) Overlaps(other Field) bool {
 	})
 }
 
+// UsesHMAC reports whether an alternative calls hmac(), which needs the source's key.
+func (f Field) UsesHMAC() bool {
+	return slices.ContainsFunc(f, func(r Ref) bool { return r.Function == "hmac" })
+}
+
 // List is one field, or several whose values are joined.
 type List = strictyaml.List[Field]
 
 // InBody reports whether the field can be read from a body alone.
 func (f Field) InBody() bool { return f.IsSet() && f.OnlyIn(InBody, InItem) }
 
-// OfStoredRequest is OfEvent for a reader that has the request's path and query too.
+// OfStoredRequest is like OfEvent, but also allows the request's path and query, and literal text.
 func (f Field) OfStoredRequest() bool {
-	return f.OnlyIn(InBody, InItem, InForm, InHeader, InQuery, InPath, InText, InClaim, InInner, InXML) && !slices.ContainsFunc(f, func(r Ref) bool { return r.Function == "hmac" })
+	return f.OnlyIn(InBody, InItem, InForm, InHeader, InQuery, InPath, InText, InClaim, InInner, InXML) && !f.UsesHMAC()
 }
 
 // OfEvent reports whether the field can be read from a stored event.
 func (f Field) OfEvent() bool {
-	return f.OnlyIn(InBody, InItem, InForm, InHeader, InClaim, InInner, InXML) && !slices.ContainsFunc(f, func(r Ref) bool { return r.Function == "hmac" })
+	return f.OnlyIn(InBody, InItem, InForm, InHeader, InClaim, InInner, InXML) && !f.UsesHMAC()
 }

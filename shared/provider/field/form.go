@@ -17,7 +17,7 @@ func parseURLEncoded(text, charset string) (url.Values, error) {
 		return escaped, err
 	}
 	form := make(url.Values, len(escaped))
-	// Two names can be one once converted, and must then read alike each time.
+	// Two names can become equal in UTF-8. Sort them, so that their values are in the same order on every read.
 	for _, name := range slices.Sorted(maps.Keys(escaped)) {
 		for _, value := range escaped[name] {
 			form.Add(formText(name, charset), formText(value, charset))

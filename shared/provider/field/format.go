@@ -21,9 +21,9 @@ const (
 	Raw    Format = "raw"
 	Hex    Format = "hex"
 	Base64 Format = "base64"
-	// HTML is raw once the entities of & < > and the quotes are decoded, as WooCommerce does to its key.
+	// HTML is Raw after decoding the HTML entities for & < > and quotes, as WooCommerce does to its key.
 	HTML Format = "html"
-	// Basic is a user:password, of which the key is what Basic authentication sends.
+	// Basic is a secret written as user:password. The key is its base64 form, which Basic authentication sends.
 	Basic Format = "basic"
 
 	Seconds      Format = "seconds"
@@ -36,7 +36,8 @@ const (
 // TimeFormats lists the formats of a timestamp.
 var TimeFormats = []Format{Seconds, Milliseconds, RFC3339, Unix}
 
-// firstMillisecond is the least Unix timestamp that is read as milliseconds: the year 1973 if so, and 5138 if not.
+// firstMillisecond is the least Unix timestamp that is read as milliseconds.
+// It falls in 1973 as milliseconds, and in 5138 as seconds.
 const firstMillisecond = 100_000_000_000
 
 // UnmarshalYAML implements yaml.Unmarshaler.
@@ -79,7 +80,7 @@ func (f Format) ParseTime(text string) (time.Time, bool) {
 		t, err := time.Parse(time.RFC3339Nano, text)
 		return t, err == nil
 	}
-	// 50 bits hold any time in either unit, and nothing that would overflow.
+	// 50 bits hold any realistic time in either unit, and are too few to overflow a time.Time.
 	n, err := strconv.ParseUint(text, 10, 50)
 	if f == Milliseconds || f == Unix && n >= firstMillisecond {
 		return time.UnixMilli(int64(n)), err == nil

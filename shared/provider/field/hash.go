@@ -18,8 +18,9 @@ const MaxDepth = 200
 
 type digest = [sha256.Size]byte
 
-// HashJSON is equal for equal JSON values, whatever lies at the skipped paths. It can be an event's id, so its value
-// is a stored format. It fails on repeated names and invalid UTF-8, where two different bodies could read alike.
+// HashJSON gives equal hashes for equal JSON values, ignoring the skipped paths.
+// The hash can be an event's id, so it is a stored format.
+// HashJSON fails on repeated names and invalid UTF-8, where two different bodies could otherwise get one hash.
 func HashJSON(body []byte, skippedPaths []string) (string, error) {
 	var skipped [][]string
 	for _, path := range skippedPaths {
@@ -95,7 +96,8 @@ func hashMembers(decoder *jsontext.Decoder, kind jsontext.Kind, skipped [][]stri
 	return digest(hash.Sum(nil)), err
 }
 
-// below gives the paths that go on under a member, and whether one ends at it. A * stands for any member.
+// below returns the rest of each path that continues inside the named member, and whether a path ends at that member.
+// A * stands for any member.
 func below(paths [][]string, name string) (inner [][]string, ends bool) {
 	for _, path := range paths {
 		if path[0] != name && path[0] != "*" {

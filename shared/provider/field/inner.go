@@ -6,7 +6,7 @@ type Inner struct {
 	Format Format `yaml:"format"`
 }
 
-// inner is that document, or nothing if it is absent or cannot be decoded.
+// inner returns the inner document, or nil if it is absent or cannot be decoded.
 func (v Reader) inner() []byte {
 	document, err := v.Inner.Format.Decode(v.Get(v.Inner.From))
 	if err != nil {

@@ -17,7 +17,7 @@ var AsSent = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.Allow
 // IsJSON reports whether the text is one JSON value.
 func IsJSON(text []byte) bool { return jsontext.Value(text).IsValid(AsSent) }
 
-// parseJSON gives nothing for what is not JSON, or is nested over 10,000 deep.
+// parseJSON returns an empty result for content that is not JSON, or is nested over 10,000 deep.
 // gjson is quick because it trusts its input, so the input is validated first.
 func parseJSON(content []byte) gjson.Result {
 	content = bytes.TrimPrefix(content, byteOrderMark)
@@ -41,7 +41,7 @@ func pathSteps(path string) []string {
 	return steps
 }
 
-// jsonPath turns a dotted path into gjson's, with none of its operators.
+// jsonPath turns a dotted path into a gjson path, escaping any character that gjson would read as an operator.
 func jsonPath(path string) string {
 	if !strings.ContainsFunc(path, needsEscape) {
 		return path
@@ -84,10 +84,10 @@ func scalar(value gjson.Result) string {
 	return ""
 }
 
-// plain reports whether every JSON parser finds the same scalar at the path.
-// They differ on repeated names, and Go's ignores letter case, so a forger
+// isSingleScalar reports whether every JSON parser finds the same scalar at the path.
+// Parsers differ on repeated names, and Go's ignores letter case, so a forger
 // could put an unsigned repeat beside a signed field.
-func plain(document gjson.Result, path string) bool {
+func isSingleScalar(document gjson.Result, path string) bool {
 	value, ok := soleValue(document, path)
 	return ok && value.Type != gjson.JSON
 }
@@ -98,7 +98,7 @@ func Single(document gjson.Result, path string) bool {
 	return ok
 }
 
-// soleValue is At and Single in one pass over each object on the path.
+// soleValue returns the results of both At and Single, in one pass over each object on the path.
 func soleValue(document gjson.Result, path string) (gjson.Result, bool) {
 	for _, step := range pathSteps(path) {
 		if !document.IsObject() {
@@ -122,7 +122,7 @@ func soleValue(document gjson.Result, path string) (gjson.Result, bool) {
 	return document, true
 }
 
-// WithJSON gives the object with a JSON value at a dotted path.
+// WithJSON returns the object with the value at a dotted path set to raw JSON.
 func WithJSON(object []byte, path string, value []byte) []byte {
 	changed, _ := sjson.SetRawBytes(object, jsonPath(path), value) // the path is escaped
 	return changed

@@ -10,12 +10,13 @@ import (
 // Line is a line of NDJSON.
 type Line struct {
 	Text []byte
-	// JSON is nothing if the line is not valid JSON.
+	// JSON is empty if the line is not valid JSON.
 	JSON gjson.Result
 }
 
 // IsNDJSON reports whether the content is several lines, of which the first or the last is a JSON object or list.
-// Broken JSON that is spread over lines has neither. The bytes alone decide, since no scheme signs the Content-Type.
+// That rules out one broken document spread over several lines.
+// Only the bytes decide, since no scheme signs the Content-Type.
 func (p *parsed) IsNDJSON() bool {
 	if p.JSON().Exists() {
 		return false

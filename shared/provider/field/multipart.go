@@ -18,8 +18,8 @@ const MaxParts = 1000
 // ErrTooManyParts means that a multipart form has more than MaxParts.
 var ErrTooManyParts = errors.New("the form has over 1,000 parts")
 
-// multipartBoundary is the boundary that the Content-Type names, if the body has it too.
-// The header is unsigned, so it alone must not hide the fields of an ordinary form.
+// multipartBoundary returns the boundary that the Content-Type names, and whether the body contains that boundary.
+// The header is unsigned, so changing the header alone must not hide the fields of a URL-encoded form.
 func multipartBoundary(contentType string, body []byte) (string, bool) {
 	mediaType, parameters, _ := mime.ParseMediaType(contentType) // an unreadable type is not multipart
 	boundary := parameters["boundary"]
@@ -34,7 +34,7 @@ type part struct {
 	content []byte
 }
 
-// readParts gives the parts that it could read, also beside an error.
+// readParts returns the parts that it could read, even when it also returns an error.
 func readParts(body []byte, boundary string) ([]part, error) {
 	var parts []part
 	reader := multipart.NewReader(bytes.NewReader(body), boundary)
@@ -72,7 +72,7 @@ func parseMultipart(body []byte, boundary, charset string) (url.Values, error) {
 	return form, err
 }
 
-// editParts keeps the form's boundary, so that its Content-Type still holds.
+// editParts rewrites a form's parts. It keeps the boundary, so that the form's Content-Type stays valid.
 func editParts(body []byte, boundary string, edit func([]part) []part) ([]byte, error) {
 	parts, err := readParts(body, boundary)
 	if err != nil {
@@ -96,7 +96,7 @@ func editParts(body []byte, boundary string, edit func([]part) []part) ([]byte, 
 	return form.Bytes(), err
 }
 
-// withLastPart gives the form with one field of that name, at its end.
+// withLastPart removes the form's parts of that name, and appends one with the value.
 func withLastPart(body []byte, boundary, name, value string) ([]byte, error) {
 	header := textproto.MIMEHeader{"Content-Disposition": {`form-data; name="` + name + `"`}}
 	return editParts(body, boundary, func(parts []part) []part {

@@ -20,10 +20,10 @@ func PatternOf(name string) Pattern {
 	return pathSteps(strings.NewReplacer("[]", "."+Each, "[", ".", "]", "").Replace(name))
 }
 
-// isIndex reports whether a step can stand for an item of a list. In a form, a numeric name is such an item too.
+// isIndex reports whether a step can stand for an item of a list. A numeric name in a form counts as an index too.
 func isIndex(step string) bool { return step == Each || strings.Trim(step, "0123456789") == "" }
 
-// Patterns names the values that any of its patterns does.
+// Patterns names every value that any one of its patterns names.
 type Patterns []Pattern
 
 // fitsWhole reports whether one of the patterns has no steps left, and so names the value at hand.
@@ -55,7 +55,7 @@ func (patterns Patterns) Within(location Pattern) Patterns {
 	return patterns
 }
 
-// Below gives the patterns for a document in which their own lies at the location: card, below events.*, is events.*.card.
+// Below prefixes each pattern with a location, and so is the inverse of Within: card, below events.*, is events.*.card.
 func (patterns Patterns) Below(location Pattern) Patterns {
 	longer := make(Patterns, len(patterns))
 	for i, p := range patterns {
@@ -64,5 +64,5 @@ func (patterns Patterns) Below(location Pattern) Patterns {
 	return longer
 }
 
-// Cover reports whether the patterns name the value at a location, or one around it.
+// Cover reports whether the patterns name the value at a location, or a value that contains it.
 func (patterns Patterns) Cover(location Pattern) bool { return patterns.Within(location).fitsWhole() }

@@ -41,7 +41,7 @@ func (v Reader) PutBody(body []byte) {
 // PutInner replaces the inner document.
 func (v Reader) PutInner(document []byte) { v.Put(v.Inner.From, v.Inner.Format.Encode(document)) }
 
-// withScalar sets a value in content that is a JSON object or list, of which document is the parsed form.
+// withScalar sets the value at a path, if content is a JSON object or list. The document is content, already parsed.
 func withScalar(content []byte, document gjson.Result, path, value string) []byte {
 	if document.Type != gjson.JSON {
 		return content
@@ -73,7 +73,7 @@ func (v Reader) putInForm(name, value string) {
 	}
 }
 
-// withLastParameter puts the parameter at the end, where a signed URL must have its body's hash.
+// withLastParameter sets the parameter at the end of the query, because a signed URL must end with the body's hash.
 func withLastParameter(query, name, value string) string {
 	others := WithoutParameters(query, func(other string) bool { return other == name })
 	if others != "" {

@@ -15,14 +15,14 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// Reader gives fields their values. Its copies share the work of parsing, so they are not for concurrent use.
+// Reader reads the values of fields from a request. Its copies share a cache, so they are not for concurrent use.
 type Reader struct {
 	*parsed
 	// Item is the element of a batch that item fields read.
 	Item gjson.Result
 	// SignedURL is what url and query fields read. It starts as the request's URL.
 	SignedURL string
-	// Secret and Timestamp are the values of the fields of those names.
+	// Secret and Timestamp are the values of the fields `secret` and `timestamp`.
 	Secret, Timestamp string
 	// Signature is where the request carries its signature, which the bare query field leaves out.
 	Signature Field
@@ -35,7 +35,7 @@ type Reader struct {
 // Pins are the values that tie a source to its own account at a provider, by the pin's name.
 type Pins map[string]strictyaml.List[string]
 
-// NewReader reads the request. It parses nothing until a field needs that.
+// NewReader returns a reader of the request. Nothing is parsed until a field is read.
 func NewReader(r Request) Reader {
 	return Reader{parsed: &parsed{Request: r}, SignedURL: r.URL}
 }
@@ -54,7 +54,7 @@ func (v Reader) WithBody(body []byte) Reader {
 	return v
 }
 
-// WithoutCharset is the reader with each value in the bytes that the sender wrote, which are the bytes that it signed.
+// WithoutCharset returns a reader that does not convert values to UTF-8, since the sender signed its original bytes.
 func (v Reader) WithoutCharset() Reader {
 	if label := v.charset(); label != "" && !strings.EqualFold(label, "utf-8") {
 		v.parsed = &parsed{Request: v.Request, inflated: v.inflated, ignoresCharset: true}
@@ -72,8 +72,8 @@ func (v Reader) Get(f Field) string {
 	return ""
 }
 
-// Value gives one alternative. For hmac(), which needs a key, that is nothing.
-// It remembers what a batch reads from the whole body, which each item would otherwise scan again.
+// Value returns the value of one alternative, or "" for hmac(), which needs a key.
+// In a batch it caches body and form values, or the whole body would be scanned again for each item.
 func (v Reader) Value(r Ref) string {
 	if !v.Item.Exists() || r.Place != InBody && r.Place != InForm {
 		return apply(r.Function, v.Read(r))
@@ -134,7 +134,8 @@ func (v Reader) Read(r Ref) string {
 	return ""
 }
 
-// Parameter gives a parameter, or with no name the raw query, less a signature that travels in it.
+// Parameter returns a query parameter.
+// With no name it returns the raw query, without any parameter that carries the signature.
 func (v Reader) Parameter(name string) string {
 	_, query, _ := strings.Cut(v.SignedURL, "?")
 	if name != "" {
@@ -157,7 +158,7 @@ func (v Reader) formValue(name string) string {
 		}
 		return all.String()
 	}
-	// A JSON string can hold text that reads as a field of a form.
+	// A JSON body has no form fields, even if one of its strings holds text such as &name=value.
 	if v.JSON().Type == gjson.JSON {
 		return ""
 	}
@@ -195,7 +196,7 @@ func apply(function, value string) string {
 	return value
 }
 
-// Join gives the values of those fields that are present, or nothing if the first is absent.
+// Join joins the values of the fields that are present. It returns "" if the first field is absent.
 func (v Reader) Join(fields List, separator string) string {
 	var values []string
 	for i, f := range fields {
@@ -208,13 +209,13 @@ func (v Reader) Join(fields List, separator string) string {
 	return strings.Join(values, separator)
 }
 
-// Ambiguous reports whether the team's parser might read the value otherwise than Postern does.
+// Ambiguous reports whether the team's parser might read a different value than Postern does.
 func (v Reader) Ambiguous(r Ref) bool {
 	switch r.Place {
 	case InBody:
-		return r.Name != "" && (!v.JSON().Exists() || !plain(v.JSON(), r.Name))
+		return r.Name != "" && (!v.JSON().Exists() || !isSingleScalar(v.JSON(), r.Name))
 	case InItem:
-		return !plain(v.Item, r.Name)
+		return !isSingleScalar(v.Item, r.Name)
 	case InInner:
 		return slices.ContainsFunc(v.Inner.From, v.Ambiguous) || !Single(parseJSON(v.inner()), r.Name)
 	case InXML:
@@ -229,7 +230,7 @@ func (v Reader) Ambiguous(r Ref) bool {
 				return true
 			}
 		}
-		// A body that reads as JSON too would show the team other, unsigned, values.
+		// If the body is also valid JSON, the team could parse it as JSON and see other, unsigned values.
 		return v.JSON().Exists()
 	}
 	return false

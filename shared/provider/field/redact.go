@@ -21,7 +21,7 @@ const Redacted = "[redacted]"
 var errNoFields = errors.New("the body is neither valid JSON nor a form under a form's Content-Type")
 
 // RedactBody gives the body's content, in UTF-8, with Redacted for each value that the patterns name.
-// It gives nil if there is no such value. Its error means that the body may hold one that could not be found.
+// It returns nil if nothing matches. An error means that the body could not be parsed, so a value may have been missed.
 func (v Reader) RedactBody(patterns Patterns) ([]byte, error) {
 	if len(patterns) == 0 || len(v.Body) == 0 {
 		return nil, nil
@@ -45,7 +45,8 @@ func (v Reader) RedactBody(patterns Patterns) ([]byte, error) {
 	return redacted, nil
 }
 
-// isURLEncoded reports whether the body is declared as a form, and has names that a form can. curl declares every body a form.
+// isURLEncoded reports whether the body is declared as a form, and its names look like a form's names.
+// The declaration alone is not enough, because curl declares every body a form.
 func (v Reader) isURLEncoded() bool {
 	for pair := range bytes.SplitSeq(bytes.TrimSpace(v.Content()), []byte("&")) {
 		if name, _, _ := bytes.Cut(pair, []byte("=")); bytes.ContainsAny(name, " \t\r\n\"{<") {
@@ -56,7 +57,8 @@ func (v Reader) isURLEncoded() bool {
 	return mediaType == FormType
 }
 
-// RedactJSON gives the document with Redacted for each value that the patterns name. What is not JSON stays as it is.
+// RedactJSON returns the document with Redacted for each value that the patterns name.
+// A document that is not JSON is returned unchanged.
 func (patterns Patterns) RedactJSON(document []byte) []byte {
 	if redacted, err := patterns.redactJSON(document); err == nil && redacted != nil {
 		return redacted
@@ -72,7 +74,8 @@ func (patterns Patterns) RedactQuery(query string) string {
 	return query
 }
 
-// redactJSON takes one JSON value or several in a row, and leaves all other bytes as they are. It gives nil if nothing changes.
+// redactJSON redacts one JSON value, or several in a row, and leaves all other bytes as they are.
+// It returns nil if nothing changes.
 func (patterns Patterns) redactJSON(content []byte) ([]byte, error) {
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(content), AsSent)
 	editor := jsonEditor{decoder: decoder, original: content}
@@ -94,7 +97,7 @@ func (patterns Patterns) redactJSON(content []byte) ([]byte, error) {
 type jsonEditor struct {
 	decoder  *jsontext.Decoder
 	original []byte
-	// edited stands for the first `copied` bytes of the original. It is nil until a value is replaced.
+	// edited is the output for the first `copied` bytes of the original. It is nil until a value is replaced.
 	edited []byte
 	copied int
 }
@@ -153,14 +156,15 @@ func (patterns Patterns) redactText(text string) (_ string, changed bool) {
 		return text, false
 	}
 	redacted, err := patterns.redactJSON([]byte(document))
-	// Broken JSON has no fields, so all of it goes if it may hold a value.
+	// Broken JSON cannot be searched, so redact the whole string if it may hold one of the values.
 	if err != nil && patterns.areMentionedIn(document) {
 		return Redacted, true
 	}
 	return cmp.Or(string(redacted), text), redacted != nil
 }
 
-// areMentionedIn reports whether the text has the name that ends a pattern, or a pattern ends in no name.
+// areMentionedIn reports whether the text contains the last step of a pattern.
+// A pattern that ends in an index or a * has no name to look for, so it always counts.
 func (patterns Patterns) areMentionedIn(text string) bool {
 	text = strings.ToLower(text)
 	return slices.ContainsFunc(patterns, func(p Pattern) bool {
@@ -169,7 +173,7 @@ func (patterns Patterns) areMentionedIn(text string) bool {
 	})
 }
 
-// ParametersIn gives those parameters of a raw query that the patterns reach into.
+// ParametersIn returns the parameters of a raw query that the patterns name, in whole or in part.
 func (patterns Patterns) ParametersIn(query string) string {
 	return WithoutParameters(query, func(name string) bool { return len(patterns.ofField(name)) == 0 })
 }

@@ -27,8 +27,8 @@ func (r Request) Query() string {
 	return query
 }
 
-// parsed reads a request in steps, each once and only if asked: it inflates the body, converts that to UTF-8,
-// and parses that as JSON or as a form. It tells JSON from a form by the bytes alone, since no scheme signs the Content-Type.
+// parsed reads a request in lazy, cached steps: it inflates the body, converts the result to UTF-8, and parses that
+// text as JSON or as a form. Only the bytes decide between JSON and a form, since no scheme signs the Content-Type.
 type parsed struct {
 	Request
 	inflated, content *reading
@@ -56,7 +56,7 @@ func (p *parsed) Inflate(limit int) error {
 	return nil
 }
 
-// Inflated is the body without its Content-Encoding, or nothing if that is past the limit.
+// Inflated is the body without its Content-Encoding, or nil if the body inflates past the limit.
 // Signatures and hashes are of these bytes.
 func (p *parsed) Inflated() []byte {
 	if p.inflated == nil {
@@ -66,7 +66,7 @@ func (p *parsed) Inflated() []byte {
 }
 
 // Content is the body as its sender declares it: inflated, in UTF-8, and without a byte-order mark.
-// Whatever reads a body's text reads this.
+// All code that needs the body as text uses Content.
 func (p *parsed) Content() []byte {
 	if p.content == nil {
 		p.content = new(p.readContent())
@@ -119,7 +119,7 @@ func (p *parsed) boundary() (string, bool) { return multipartBoundary(p.ContentT
 // FormErr is why Form could not read all of the content. It is nil until something has read the form.
 func (p *parsed) FormErr() error { return p.formErr }
 
-// Form is the content as a form, as far as it reads as one.
+// Form parses the content as a form, and returns the fields that it could read.
 func (p *parsed) Form() url.Values {
 	if p.fields != nil {
 		return p.fields

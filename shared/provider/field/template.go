@@ -19,7 +19,7 @@ type Piece struct {
 	Field Field
 }
 
-// ParseTemplate reads a template's spelling.
+// ParseTemplate reads a template as it is written in the configuration.
 func ParseTemplate(text string) (Template, error) {
 	template := Template{}
 	start := 0
@@ -80,7 +80,7 @@ func (t Template) Fields() []Field {
 	return fields
 }
 
-// Has reports whether one of the fields is just that bare place.
+// Has reports whether one of the fields is only the place, with no name: {body}, but not {body.id}.
 func (t Template) Has(place string) bool {
 	return slices.ContainsFunc(t, func(p Piece) bool { return p.Field.Is(place) })
 }

@@ -16,7 +16,7 @@ var byteOrderMark = []byte("\ufeff")
 
 var errUnknownCharset = errors.New("the charset in the body's Content-Type is not one that Postern knows; have the sender use UTF-8")
 
-// A stranger's Content-Type is parsed many times, so one past these bounds declares nothing.
+// The Content-Type is parsed many times before a request is verified, so a header past these bounds is ignored.
 const (
 	maxContentType = 512
 	maxCommas      = 8
@@ -84,7 +84,7 @@ func escapesOtherCharset(body []byte) bool {
 }
 
 // toUTF8 converts text from the charset that its byte-order mark names, or else from the declared one.
-// Bytes with neither stay as they are, and so do those that it fails on.
+// The bytes are returned unchanged if neither names a charset, or if the conversion fails.
 func toUTF8(content []byte, declared string) ([]byte, error) {
 	if isPlainText(content) {
 		return content, nil

@@ -37,7 +37,8 @@ func (x Values) trusted(f Field) Field {
 	return slices.DeleteFunc(slices.Clone(f), x.v.Ambiguous)
 }
 
-// Repeats reports whether an unsigned body has the field twice, or in another letter case. Get takes such a field as absent.
+// Repeats reports whether an unsigned body has the field twice, or in another letter case.
+// Get treats a repeated field as absent.
 func (x Values) Repeats(f Field) bool {
 	return x.unsigned && slices.ContainsFunc(f, func(r Ref) bool { return r.Place == InBody && r.Name != "" && !Single(x.v.JSON(), r.Name) })
 }
@@ -54,7 +55,7 @@ func (x Values) Join(fields List, separator string) string {
 // Meets reports whether each condition holds.
 func (x Values) Meets(c Conditions) bool { return x.v.Meets(c) }
 
-// JSON gives the object or list at a field, or with no field the whole body, if that is one.
+// JSON returns the value at a field, or the whole body if the field is unset, and whether it is an object or a list.
 func (x Values) JSON(f Field) ([]byte, bool) {
 	value := x.find(f)
 	return []byte(value.Raw), value.Type == gjson.JSON
@@ -85,7 +86,7 @@ func (x Values) WithItem(item []byte) Values {
 	return x
 }
 
-// SameValue compares two values as numbers if both are written as one, else as text.
+// SameValue compares two values as numbers if both are JSON numbers, and otherwise as text.
 func SameValue(a, b string) bool {
 	return a == b || isNumber(a) && isNumber(b) && CanonicalNumber(a) == CanonicalNumber(b)
 }
@@ -94,7 +95,7 @@ func isNumber(text string) bool {
 	return text != "" && parseJSON([]byte(text)).Type == gjson.Number && gjson.Parse(text).Raw == text
 }
 
-// cents turns an amount such as 10.8 or 10,80 into 1080. What is no whole number of cents stays as it is.
+// cents turns an amount such as 10.8 or 10,80 into 1080. Anything but a whole number of cents is returned unchanged.
 func cents(amount string) string {
 	decimal := strings.Replace(amount, ",", ".", 1)
 	if len(decimal) > 30 || strings.Trim(decimal, "0123456789.") != "" {

@@ -16,15 +16,16 @@ type xmlValue struct {
 	text string
 	// start and end are where an element's content stands in the document.
 	start, end int64
-	// converted means that the document has another charset, so that those offsets count other bytes.
+	// converted means that the document was converted from another charset, so start and end do not fit its bytes.
 	converted bool
-	// ambiguous means that another parser could read another value: a name occurs twice in any letter case or namespace,
-	// markup divides the text, or the document is broken.
+	// ambiguous means that another parser could read another value: a name occurs twice in any letter case or
+	// namespace, markup divides the text, or the document is broken.
 	ambiguous bool
 }
 
 // findXML reads a path such as order.total or order.total.@currency. Names are taken without their namespace.
-// encoding/xml reads no DTD, so no entity is expanded or fetched: reading ends at the first that XML does not predefine.
+// encoding/xml reads no DTD, so no entity is expanded or fetched.
+// Reading stops at the first entity that XML does not predefine.
 func findXML(document []byte, path string) xmlValue {
 	search := xmlSearch{steps: pathSteps(path)}
 	if name, ok := strings.CutPrefix(search.steps[len(search.steps)-1], "@"); ok {
@@ -55,7 +56,7 @@ func findXML(document []byte, path string) xmlValue {
 	return search.xmlValue
 }
 
-// xmlSearch is findXML's place in a document.
+// xmlSearch is the state of findXML as it reads a document.
 type xmlSearch struct {
 	xmlValue
 	steps     []string
@@ -119,7 +120,8 @@ func (s *xmlSearch) enter(element xml.StartElement, contentStart int64) {
 	}
 }
 
-// withXMLText replaces the text of an element that has some in UTF-8, and leaves any other document as it is.
+// withXMLText replaces the text of the element at the path.
+// It changes nothing if the element is missing or empty, or if the document is not in UTF-8.
 func withXMLText(document []byte, path, text string) []byte {
 	old := findXML(document, path)
 	if old.start >= old.end || old.converted {

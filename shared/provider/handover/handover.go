@@ -1,6 +1,6 @@
 // Package handover passes a secret that a provider's handshake brings to the operator who is waiting for it.
 //
-// Anyone can send a handshake, so one counts only if its URL has the token of an open window.
+// Anyone can send a handshake, so a handshake counts only if its URL has the token of an open window.
 // The secret is sealed to the operator's key, because every function can read the table.
 package handover
 
@@ -22,7 +22,7 @@ const (
 	Parameter = "setup_secret"
 	// Life is how long a window stays open.
 	Life = 15 * time.Minute
-	// maxSecret is far above any provider's, and keeps the item small.
+	// maxSecret is far above the length of any provider's secret, and keeps the item small.
 	maxSecret = 4096
 )
 
@@ -46,7 +46,7 @@ type Window struct {
 	table  *store.Store
 }
 
-// Open starts a wait.
+// Open opens a window in which the source's handshake can leave its secret.
 func Open(ctx context.Context, table *store.Store, source string) (*Window, error) {
 	key, err := kem().GenerateKey()
 	if err != nil {

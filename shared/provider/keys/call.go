@@ -30,7 +30,7 @@ func (e statusError) Error() string {
 	return strings.TrimSpace(fmt.Sprintf("%s answered %d %s", e.host, e.status, e.code))
 }
 
-// errorCode gives only a word such as INVALID_API_KEYS, since it goes into the log.
+// errorCode returns the answer's error_code only if it is a word such as INVALID_API_KEYS, since the code is logged.
 func errorCode(answer []byte) string {
 	code := gjson.GetBytes(answer, "error_code").String()
 	if len(code) > 64 || strings.Trim(code, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_") != "" {
@@ -51,7 +51,7 @@ func (r *Ring) call(ctx context.Context, method, address string, jsonBody []byte
 	request.Header.Set("User-Agent", "Postern")
 	if jsonBody != nil {
 		request.Header.Set("Content-Type", "application/json")
-		// This lets the transport repeat the call on a connection that turns out dead. It is not sent.
+		// A nil Idempotency-Key is not sent, but lets the transport repeat a POST whose connection turns out dead.
 		request.Header["Idempotency-Key"] = nil
 	}
 	response, err := r.Transport.RoundTrip(request)

@@ -11,18 +11,18 @@ import (
 )
 
 const (
-	// cacheFor is how long a key is served before it is fetched again, and so how long a withdrawn one still verifies.
+	// cacheFor is how long a key is served before it is fetched again, and so how long a withdrawn key still verifies.
 	cacheFor = 5 * time.Minute
 	// outageFor is how long after its fetch a key is served while the provider's server fails.
 	outageFor = time.Hour
-	// fetchGap is how long an origin is left alone after it failed, or was asked for an unknown key.
+	// fetchGap is the pause before the next fetch, after an origin failed or was asked for an unknown key.
 	fetchGap = 10 * time.Second
 )
 
 // key is a public key or a certificate in PEM, with the name by which a request asks for it.
 type key struct{ name, pem string }
 
-// entry is what is known of one origin.
+// entry is the cached keys of one origin.
 type entry struct {
 	// hasKeys is read without the lock, which is held for the length of a fetch.
 	hasKeys atomic.Bool
@@ -39,7 +39,7 @@ type entry struct {
 	searchAt time.Time
 }
 
-// named gives the keys of the name. A token that names none may fit any of its set.
+// named returns the keys with the name. A token without a kid may fit any key, so an empty name returns them all.
 func (e *entry) named(name string) []string {
 	var found []string
 	for _, k := range e.keys {
@@ -72,7 +72,8 @@ func (e *entry) update(name string, keys []key, err error, now time.Time) {
 		e.answeredAt = now
 		e.refreshAt = now.Add(cacheFor)
 	}
-	// A refresh, or a new instance's first fetch, leaves room for a rotation right after it.
+	// A refresh or an instance's first fetch does not start the pause, so a key that is rotated in just afterwards is
+	// fetched at once.
 	isRoutine := e.holds(name) && (wasHeld || isFirst)
 	if !isRoutine {
 		e.searchAt = now.Add(fetchGap)

@@ -1,11 +1,12 @@
 // Package keys fetches and caches the public keys and certificates that providers publish.
 //
-// A request names its key before anything has verified it, so strangers can cause fetches. Those are bounded
+// A request names its key before anything has verified it, so strangers can cause fetches. Fetches are bounded
 // in two ways, neither of which turns an honest request away:
 //
-//   - A key set is fetched for an unknown name once in fetchGap. Whoever causes that fetch, it brings every real key.
-//   - Where each key has a fetch of its own, unknown names wait their turn. A budget that refused them
-//     would be spent on junk. A Lambda instance handles one request at a time, so its wait is one turn at most.
+//   - A key set is fetched for an unknown name at most once in fetchGap. That fetch brings every real key,
+//     even if a stranger caused it.
+//   - Where keys are fetched one by one, requests for unknown names wait on a rate limiter. Refusing them instead
+//     would let junk use up the limit. A Lambda instance handles one request at a time, so the wait is short.
 package keys
 
 import (
@@ -34,14 +35,15 @@ const (
 	maxEntries = 256
 )
 
-// ErrTryLater means that the key may be real, but cannot be fetched just now. Junk can cause this, so it is no fault of the gateway.
+// ErrTryLater means that the key may be real, but cannot be fetched just now.
+// Junk requests can cause it, so it does not count as a fault of the gateway.
 var ErrTryLater = errors.New("the provider's retry will be verified")
 
 // Ring holds the keys of every source. It is safe for concurrent use.
 type Ring struct {
 	// Transport is used directly, so no redirect is followed.
 	Transport http.RoundTripper
-	// Authorities are those that a certificate with `chained` must lead to. Nil means the system's.
+	// Authorities are the roots that a certificate with `chained` must lead to. Nil means the system's roots.
 	Authorities *x509.CertPool
 	Now         func() time.Time
 
@@ -49,7 +51,7 @@ type Ring struct {
 	caches sync.Map
 }
 
-// For gives the keys that may verify the request. The secret is the source's, if it has one.
+// For returns the keys that may verify the request. The secret is the source's signing secret, if it has one.
 // Its error is a provider.Refusal where the request is at fault.
 func (r *Ring) For(ctx context.Context, source *config.Source, request provider.Request, secret string) ([]string, error) {
 	name, err := source.Provider.KeyName(request)
@@ -106,7 +108,7 @@ func (c *cache) entryOf(o origin) *entry {
 	return c.entries[o.name]
 }
 
-// makeRoom drops the names that led to no key first, so that junk does not cost a real key its place.
+// makeRoom drops the entries without keys first, so that junk names do not evict a real key.
 func (c *cache) makeRoom() {
 	if len(c.entries) >= maxEntries {
 		maps.DeleteFunc(c.entries, func(_ string, e *entry) bool { return !e.hasKeys.Load() })

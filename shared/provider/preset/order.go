@@ -11,27 +11,29 @@ import (
 
 // Order is what `order: true` means for a provider.
 type Order struct {
-	// Objects says how events name their object. The first that an event fits applies.
+	// Objects says how events name their object. The first entry that fits an event applies.
 	Objects []Object `yaml:"objects"`
-	// First and Last are patterns of the types that go before, and after, others with an equal By.
+	// First and Last are patterns of event types. Among events with an equal By, those types go first or last.
 	First strictyaml.List[string] `yaml:"first"`
 	Last  strictyaml.List[string] `yaml:"last"`
-	// Wait is how long an event with a By waits for stragglers. It is set where the provider sends an object's events side by side.
+	// Wait is how long an event with a By waits for earlier events to arrive.
+	// It is set where the provider sends an object's events concurrently.
 	Wait strictyaml.Duration `yaml:"wait"`
 }
 
-// Object fits the events of its Types that have its Key's first field.
+// Object is a rule for finding an event's object. It fits an event that has one of Types and the first field of Key.
 type Object struct {
 	// Types are patterns. None means every type.
 	Types strictyaml.List[string] `yaml:"types"`
 	Key   field.List              `yaml:"key"`
 	// By is the event's time or version, if the provider sends one.
 	By field.Field `yaml:"by"`
-	// Born is the object's time of creation, in By's unit. It is set where a new object can take the Key of a deleted one.
+	// Born is the object's time of creation, in the same unit as By.
+	// It is set where a new object can reuse the Key of a deleted object.
 	Born field.Field `yaml:"born"`
 }
 
-// summary spells out the most general object and counts them all. It is empty if there is no default.
+// summary describes the most general of the Objects, and says how many there are. It is empty if there are none.
 func (o Order) summary() string {
 	if len(o.Objects) == 0 {
 		return ""

@@ -24,7 +24,7 @@ var presets embed.FS
 
 // Preset is a provider's definition, with what the docs say of it.
 type Preset struct {
-	// Name is the preset's own, even if an alias found it.
+	// Name is the preset's real name, even if it was loaded by an alias.
 	Name       string              `yaml:"-"`
 	Definition provider.Definition `yaml:",inline"`
 	API        recipe.API          `yaml:",inline"`
@@ -32,7 +32,7 @@ type Preset struct {
 	About      About               `yaml:"about"`
 }
 
-// About is what a scheme cannot say of its provider.
+// About is the prose that the docs and the CLI show about a provider.
 type About struct {
 	Title string `yaml:"title" json:"title"`
 	// Secret says which value of the provider's dashboard is the secret.
@@ -47,7 +47,8 @@ type About struct {
 	Note     string `yaml:"note" json:"note,omitempty"`
 }
 
-// PinSetting is the line that a source needs beside `provider`, with examples for values. It is empty if none is needed.
+// PinSetting is the `pin` line that a source needs beside `provider`, with example values.
+// It is empty if the preset needs no pin.
 func (a About) PinSetting() string {
 	var pins []string
 	for _, name := range slices.Sorted(maps.Keys(a.Pin)) {
@@ -85,7 +86,7 @@ func Text(name string) ([]byte, error) {
 	return text, nil
 }
 
-// Load parses the named preset. Custom is an empty one.
+// Load parses the named preset. Custom loads as an empty preset.
 func Load(name string) (Preset, error) {
 	if name == Custom {
 		return Preset{Name: Custom}, nil

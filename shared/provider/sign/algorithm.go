@@ -11,7 +11,7 @@ import (
 	"postern/shared/provider"
 )
 
-// ErrPrivateKey is the answer to signing for any public key but a development key.
+// ErrPrivateKey means that the source's public key is not a development key, so Postern lacks the private key.
 var ErrPrivateKey = errors.New("only the provider holds the private key for this source; send a test event from its dashboard")
 
 // signatureOf signs the content, which comes in pieces, so that the key verifies it.
@@ -36,7 +36,7 @@ func signatureOf(algorithm provider.Algorithm, key []byte, content [][]byte) ([]
 	return crypto.SignMessage(private, rand.Reader, bytes.Join(content, nil), hash)
 }
 
-// verifies reports whether the public key, as a scheme has it, belongs to the private key.
+// verifies reports whether the public key, in the form that a scheme holds it, belongs to the private key.
 func verifies(public []byte, private crypto.Signer) bool {
 	parsed := provider.ParsePublicKey(public)
 	if len(public) == ed25519.PublicKeySize {

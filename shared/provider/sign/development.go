@@ -27,7 +27,8 @@ import (
 // developmentSeed is public, like every secret and key made from it. Only the local stack trusts them.
 const developmentSeed = "postern-local-development-secret"
 
-// DevelopmentKeyName is what Request gives as a token's kid or a certificate's address. No provider has a key of that name.
+// DevelopmentKeyName is what Request writes as a token's kid or a certificate's address.
+// No provider has a key of that name.
 const DevelopmentKeyName = "postern-development"
 
 // DevelopmentCredentials is the signing secret of a Plaid source on the local stack.
@@ -90,7 +91,8 @@ func developmentSigner(algorithm provider.Algorithm) crypto.Signer {
 	return nil
 }
 
-// developmentAnchor is the private key whose public half a source must trust. For a chain of certificates it is the root's key.
+// developmentAnchor is the private key whose public half a source must trust.
+// For a certificate chain, that is the root's key.
 func developmentAnchor(s *provider.Scheme) crypto.Signer {
 	if s.JWT.Chain != nil {
 		return developmentEd25519()
@@ -135,8 +137,8 @@ func developmentP256() *ecdsa.PrivateKey {
 	return key
 }
 
-// developmentRSA is derived from the seed, since a private key in the repository would trip every scanner for secrets.
-// rsa.GenerateKey cannot do that: it never gives the same key twice.
+// developmentRSA is derived from the seed, since a private key in the repository would trip secret scanners.
+// It is built by hand because rsa.GenerateKey never gives the same key twice, even from one seed.
 var developmentRSA = sync.OnceValue(func() *rsa.PrivateKey {
 	const exponent = 65537
 	one := big.NewInt(1)
@@ -151,7 +153,8 @@ var developmentRSA = sync.OnceValue(func() *rsa.PrivateKey {
 	return key
 })
 
-// developmentPrime is the first prime after a hash of 1,024 bits, whose top two bits give a product of 2,048.
+// developmentPrime is the first prime after a 1,024-bit hash of the seed and the name.
+// The top two bits are set, so that the product of two such primes has 2,048 bits.
 func developmentPrime(name string) *big.Int {
 	start := sha3.SumSHAKE256([]byte(developmentSeed+name), 128)
 	start[0] |= 0xc0

@@ -24,7 +24,7 @@ func Enclose(p *provider.Provider, r, sample provider.Request) provider.Request 
 // AsBatch wraps a request's one event in the lists of the scheme's `batch`, if it has any.
 func AsBatch(s *provider.Scheme, r provider.Request) provider.Request {
 	if s.BatchesForm() {
-		r = withOwnHeaders(r)
+		r = cloneHeaders(r)
 		r.Headers["content-type"] = field.FormType
 		r.Body = []byte(url.Values{s.Batch[0][0].Name: {"[" + string(r.Body) + "]"}}.Encode())
 		return r

@@ -22,7 +22,7 @@ import (
 // claims is all of a token's claims, as JSON.
 var claims = field.Field{{Place: field.InClaim}}
 
-// signToken adds the claims that the scheme asks for to those that the request has, and signs them.
+// signToken adds the claims that the scheme requires to the request's token, and signs the token.
 func (d draft) signToken(key []byte, now time.Time) error {
 	s := d.Scheme
 	d.fillURLSecret()

@@ -18,13 +18,13 @@ type Resigner struct {
 	events *provider.Provider
 }
 
-// NewResigner fails for a provider whose events no shared secret or token can sign.
+// NewResigner fails unless the provider signs its events with a shared secret or a token.
 func NewResigner(p *provider.Provider) (Resigner, error) {
 	if !p.Signs() {
 		return Resigner{}, errors.New("its provider signs nothing")
 	}
 	events := p.WithoutHandshakes()
-	// A variant that the secret chooses does not count, since the team can give another secret.
+	// A public-key variant that only the secret selects is no obstacle, since the team can sign with a shared secret.
 	needsPrivateKey := func(v provider.Variant) bool { return v.HasPublicKey() && !v.BySecret() }
 	if events.Scheme().HasPublicKey() || slices.ContainsFunc(events.Variants(), needsPrivateKey) {
 		return Resigner{}, errors.New("its provider signs with a private key, which only the provider has")
@@ -40,10 +40,10 @@ func (s Resigner) CheckSecret(secret string) error {
 	return s.events.CheckSecret(secret)
 }
 
-// DevelopmentSecret is a fixed secret that can sign. It is equal for providers whose secrets have one form.
+// DevelopmentSecret is a fixed secret that can sign. Providers whose secrets have the same form get the same value.
 func (s Resigner) DevelopmentSecret() string { return DevelopmentSecret(s.events) }
 
-// UsesHeader reports whether the header is part of a signature, or names an event.
+// UsesHeader reports whether the header is part of a signature, or holds an event's id or type.
 func (s Resigner) UsesHeader(name string) bool { return s.uses(field.InHeader, name) }
 
 // EventQuery is the part of a stored query that belongs to the event rather than to Postern's address.
@@ -67,7 +67,7 @@ func (s Resigner) Sign(stored provider.Request, id, eventType, secret string, no
 	if err := s.CheckSecret(secret); err != nil {
 		return provider.Request{}, err
 	}
-	d := s.restore(withOwnHeaders(stored), secret)
+	d := s.restore(cloneHeaders(stored), secret)
 	if !d.Scheme.Takes(d.Method) {
 		d.Method = string(d.Scheme.Methods[0])
 	}
@@ -95,16 +95,17 @@ func (s Resigner) restore(stored provider.Request, secret string) draft {
 			d.Reader = field.NewReader(AsBatch(&variant.Scheme, stored))
 			d.Secret = secret
 		}
-		if d.Meets(s.testable(variant, alone)) {
+		if d.Meets(s.storedConditions(variant, alone)) {
 			return d
 		}
 	}
 	return draft{alone.Under(s.events.Scheme())}
 }
 
-// testable leaves out a variant's condition on its own signature, which is never stored,
-// if the body lacks the signature that the main scheme would have left in it.
-func (s Resigner) testable(variant provider.Variant, stored provider.View) field.Conditions {
+// storedConditions returns the variant's conditions that a stored request can still meet. A signature header is never
+// stored, so a condition on that header is dropped. That is done only if the main scheme's signature would be in the
+// body and is absent, which shows that the request came under another scheme.
+func (s Resigner) storedConditions(variant provider.Variant, stored provider.View) field.Conditions {
 	main := stored.Under(s.events.Scheme())
 	if !main.Scheme.Signature.From.NeedsDecoding() || main.AtOwnItem().Get(main.Scheme.Signature.From) != "" {
 		return variant.When
@@ -143,8 +144,8 @@ func (d draft) fillHeader(fields field.List, value string) {
 	}
 }
 
-// followIDSpelling serves a scheme whose headers come in several spellings, as webhook-id and svix-id do.
-// The signature and the timestamp get each spelling in which the id arrived.
+// followIDSpelling is for a scheme whose headers have several spellings, such as webhook-id and svix-id.
+// It writes the signature and the timestamp under each spelling in which the id arrived.
 func (d draft) followIDSpelling() {
 	s := d.Scheme
 	if len(s.ID) != 1 || !s.ID[0].OnlyIn(field.InHeader) || d.Get(s.ID[0]) == "" {

@@ -20,10 +20,10 @@ type draft struct{ provider.View }
 
 // newDraft chooses the scheme that fits the request and the secret. Writing to the draft leaves r as it is.
 func newDraft(p *provider.Provider, r provider.Request, secret string) draft {
-	return draft{p.View(withOwnHeaders(r), secret)}
+	return draft{p.View(cloneHeaders(r), secret)}
 }
 
-func withOwnHeaders(r provider.Request) provider.Request {
+func cloneHeaders(r provider.Request) provider.Request {
 	r.Headers = maps.Collect(maps.All(r.Headers))
 	return r
 }
@@ -45,7 +45,7 @@ func Request(p *provider.Provider, r provider.Request, secret, id string, now ti
 	return d.Request, err
 }
 
-// wrap takes a body that is the bare event, and puts that event into the token or the form in which the provider sends it.
+// wrap puts a body that is a bare event into the token or the form in which the provider sends events.
 func (d draft) wrap() {
 	s := d.Scheme
 	event := d.Body
@@ -93,7 +93,7 @@ func (d draft) sign(now time.Time) error {
 	if s.Algorithm == provider.JWT {
 		return d.signToken(key, now)
 	}
-	// lead is the timestamp, where that shares a header with the signature.
+	// lead is the timestamp and its separator, if the timestamp shares a header with the signature.
 	var lead string
 	if s.Timestamp.From.IsSet() {
 		d.Timestamp = s.Timestamp.Format.FormatTime(now)
