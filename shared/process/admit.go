@@ -12,9 +12,9 @@ import (
 // admission is what became of the deliveries that were ready.
 type admission struct {
 	going []outgoing
-	// entries are those that the event was given in backlogs.
+	// entries are the backlog entries that were written for the event.
 	entries []flowcontrol.Entry
-	// skipped names the destinations for which it is late, and that are not to get it.
+	// skipped names the destinations that will not get the event, because it is late.
 	skipped []string
 	// changed means that the record must be stored, even if nothing is attempted.
 	changed bool
@@ -25,7 +25,7 @@ type outgoing struct {
 	*flowcontrol.Permit
 	// before is the delivery as it was admitted.
 	before record.Delivery
-	// late means that the destination has a later event with the same orderKey.
+	// late means that the destination already has a later event with the same orderKey.
 	late     bool
 	orderKey string
 }
@@ -47,8 +47,8 @@ func (a *admission) allEndIn(result record.Result) []record.DeliveryResult {
 	return results
 }
 
-// admit decides on each delivery that is ready, and makes those wait that may not go.
-// It asks their lines first, so that one which is behind uses up no probe and none of a rate.
+// admit decides for each ready delivery whether it goes now or waits. Lines are asked before flow control, so that a
+// delivery which is not first in line uses up no probe and none of a rate.
 func (j *job) admit(ctx context.Context, r *record.Record, result *admission) error {
 	var candidates []standing
 	for _, d := range r.Outstanding.Deliveries {
@@ -99,18 +99,18 @@ func (j *job) admitOne(ctx context.Context, r *record.Record, inLine standing, r
 		before: d,
 		late:   j.lines.turns[inLine.place.Line].IsLate(),
 	})
-	// A probe that fails is held.
+	// A probe that fails will wait in the backlog, so it needs an entry there.
 	if permit.IsProbe && d.Waits != record.InBacklog {
 		return j.addEntry(ctx, r, d, result)
 	}
 	return nil
 }
 
-// permitFor gives nil for a delivery that must be held.
+// permitFor returns nil for a delivery that must be held.
 func (j *job) permitFor(ctx context.Context, d record.Delivery) (*flowcontrol.Permit, error) {
 	switch {
-	// The backlog gathers suspects in one worker.
-	case companyOf(d) < j.seat.company:
+	// A suspect whose job got no isolated seat is held. The backlog's dispatcher then gathers suspects in one worker.
+	case jobLimitOf(d) < j.seat.jobLimit:
 		return nil, nil
 	case !j.hasPermitFor(d.Destination):
 		return j.gate.Admit(ctx, j.message.Key, d)
@@ -120,7 +120,7 @@ func (j *job) permitFor(ctx context.Context, d record.Delivery) (*flowcontrol.Pe
 	return nil, nil
 }
 
-// hold has a delivery wait in its backlog. The entry goes before the record that relies on it.
+// hold makes a delivery wait in its backlog. The entry is written before the record that relies on it.
 func (j *job) hold(ctx context.Context, r *record.Record, d record.Delivery, result *admission) error {
 	if isHeldAlready := !d.Ready(j.Now()); isHeldAlready {
 		return nil
@@ -136,7 +136,8 @@ func (j *job) addEntry(ctx context.Context, r *record.Record, d record.Delivery,
 	return err
 }
 
-// attend sees to the backlogs of an event that has been stored, without keeping its other deliveries waiting.
+// attend gets dispatchers to the event's new backlog entries, once the record is stored.
+// It works in the background, so that the event's other deliveries do not wait.
 func (j *job) attend(admitted *admission) {
 	for _, entry := range admitted.entries {
 		j.Go(func(ctx context.Context) {
@@ -147,7 +148,8 @@ func (j *job) attend(admitted *admission) {
 	}
 }
 
-// cancelUnused gives back the permits of deliveries that were not sent. A dispatcher's may serve for the job's next try.
+// cancelUnused gives back the permits of deliveries that were not sent.
+// The permit that a dispatcher gave the job is kept, since step may run again.
 func (j *job) cancelUnused(admitted *admission) {
 	for _, d := range admitted.going {
 		if d.Permit != j.permit {

@@ -16,7 +16,7 @@ const (
 	outcomeMargin = 5 * time.Second
 )
 
-// attempt takes a routed record's ready deliveries down the pipeline.
+// attempt admits, leases, sends and settles those deliveries of a routed record that are ready.
 func (j *job) attempt(ctx context.Context, r *record.Record, givenUp reasons) error {
 	admitted := &admission{}
 	if r.State == record.Dead {
@@ -48,7 +48,8 @@ func (j *job) attempt(ctx context.Context, r *record.Record, givenUp reasons) er
 	return j.settle(ctx, report)
 }
 
-// prepare loads and confirms the event. If that keeps it from being sent, the report has every result.
+// prepare loads and confirms the event.
+// If the event may not be sent, prepare puts every delivery's result in the report.
 func (j *job) prepare(ctx context.Context, r *record.Record, admitted *admission, report *record.Report) (_ event.Event, mayGo bool) {
 	payload, err := j.loadRequest(ctx, r)
 	if store.IsRequestLost(err) {
@@ -75,7 +76,8 @@ func (j *job) prepare(ctx context.Context, r *record.Record, admitted *admission
 	return e, true
 }
 
-// withTimeLeft gives a context that ends after that time, or else early enough in the invocation to write an outcome.
+// withTimeLeft returns a context that ends after timeLeft, or sooner if the invocation would otherwise have no time to
+// write an outcome.
 func withTimeLeft(ctx context.Context, timeLeft time.Duration) (context.Context, context.CancelFunc) {
 	if deadline, ok := ctx.Deadline(); ok {
 		inInvocation := time.Until(deadline)

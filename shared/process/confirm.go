@@ -31,7 +31,7 @@ func (j *job) confirm(ctx context.Context, source *config.Source, r *record.Reco
 		result.Outcome = record.Transient
 	case err != nil:
 		result = resultOf(err)
-	// An object moves on, and what was true at the first attempt must not become a mismatch at a retry.
+	// The provider's object changes over time, so an event that was confirmed once is not compared again on a retry.
 	case r.Outstanding.Confirmed:
 	default:
 		if failure := claim.Mismatch(object); failure != nil {

@@ -19,7 +19,7 @@ func (j *job) replaceErased(ctx context.Context, r *record.Record) error {
 	if err := j.replace(ctx, r); err != nil || object == "" {
 		return err
 	}
-	// Process may not delete a body, so it has sweep do that.
+	// Process has no permission to delete from S3, so sweep deletes the body.
 	if err := j.Records.CleanUpSoon(ctx, object); err != nil {
 		j.logFailure(ctx, fmt.Errorf("the erased body stays in S3 for up to three days: %w", err))
 	}

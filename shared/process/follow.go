@@ -9,7 +9,8 @@ import (
 	"postern/shared/store/record"
 )
 
-// freesALine reports whether storing the record would let other events go, as when a filter has ruled a destination out.
+// freesALine reports whether storing the record would let the events behind it go, as when a filter has ruled a
+// destination out.
 func (j *job) freesALine(r *record.Record) bool {
 	return slices.ContainsFunc(j.lines.keys, func(line string) bool {
 		destination := record.LineDestination(line)
@@ -17,7 +18,8 @@ func (j *job) freesALine(r *record.Record) bool {
 	})
 }
 
-// leaveLines frees the job's turns in those lines, moves the lines on, and has their first events handled.
+// leaveLines ends or passes on the job's turns in the given lines.
+// For the next event in each line it starts a job, or sends a message if the worker is winding down.
 func (j *job) leaveLines(ctx context.Context, keys []string) {
 	mayFollow := j.shift.Err() == nil
 	// An event that is first in several lines gets one job.
@@ -50,14 +52,15 @@ func (j *job) leaveLines(ctx context.Context, keys []string) {
 	}
 }
 
-// follow runs a job whose message has been on no queue. A trip through the queue for each event would halve one key's rate.
+// follow runs the job of the next event in a line directly.
+// A trip through the queue for each event would halve the rate of one order key.
 func (j *job) follow(ctx context.Context) {
 	if j.run(ctx) != nil {
 		_ = j.handBack(ctx) // sweep sees to the line
 	}
 }
 
-// source is that of the job's event. A dispatcher's job learns it from the record.
+// source names the source of the job's event. A dispatcher's job has none in its message, and uses the record's.
 func (j *job) source() string {
 	if j.stored == nil {
 		return j.message.Source
@@ -73,7 +76,8 @@ func (j *job) outcomeIn(key string) order.Outcome {
 	return order.Outcome{DeliveredID: j.lines.delivered[destination], ReceivedAt: j.stored.ReceivedAt, Over: !j.stored.NeedsPlace(destination, key)}
 }
 
-// moveOn returns the message for the line's first event, if that is this job's to wake. After a failure, sweep sees to the line.
+// moveOn ends the job's turn or advances the line. It returns the message for the line's first event, if this job must
+// wake that event. After a failure, sweep advances the line.
 func (j *job) moveOn(ctx context.Context, key string, turn order.Turn, hasTurn bool, outcome order.Outcome) (_ record.Message, ok bool) {
 	var line order.Line
 	var wake bool

@@ -20,7 +20,7 @@ type isolator struct {
 
 var isolatorNote = store.Note[isolator]{Key: "isolator"}
 
-// isolation keeps suspects to one worker at a time, since that worker takes no messages meanwhile.
+// isolation lets only one worker at a time run suspects (see seat.go), since that worker stops polling meanwhile.
 type isolation struct {
 	processor *Processor
 	token     string

@@ -13,43 +13,44 @@ import (
 	"postern/shared/store/record"
 )
 
-// crashSpread is the time over which the victims of one crash are retried, since one of them may have caused it.
+// crashSpread is the time over which the events of a crashed worker are retried.
+// They are spread out because one of them may have caused the crash.
 const crashSpread = 10 * time.Second
 
 // The ways in which a job ends unfinished, though nothing has failed.
 var (
 	// errNotNow means that another try is likely to work in a moment.
 	errNotNow = errors.New("the event cannot be handled here and now")
-	// errKeepMessage means that the message may yet be needed.
+	// errKeepMessage means that the job's message may still be needed, and must not be deleted.
 	errKeepMessage = errors.New("the message must come back")
 )
 
-// errStartOver has step run again, since the record has changed or may have.
+// errStartOver makes step run again, because the record may have changed.
 var errStartOver = fmt.Errorf("start over: %w", store.ErrChanged)
 
 // job is one event being handled.
 type job struct {
 	*worker
 	message record.Message
-	// cameBack means that the message has been received before.
-	cameBack bool
+	// redelivered means that SQS has delivered the message before.
+	redelivered bool
 	// permit is set if a dispatcher started the job, and lets one delivery leave its backlog.
 	permit *flowcontrol.Permit
 	seat   *seat
 
-	// stored is the record as last read or written. It is nil before that, and empty if there is none.
+	// stored is the record as last read or written. It is nil before the first read, and empty if there is no record.
 	stored  *record.Record
 	request loadedRequest
-	lines   ownLines
-	// noticed is the attempt whose death this job has announced, or zero.
-	noticed int
+	lines   jobLines
+	// announcedAttempt is the attempt for which this job has sent a dead-letter notice, or zero.
+	announcedAttempt int
 }
 
 func (w *worker) newJob(message record.Message) *job {
-	return &job{worker: w, message: message, lines: newOwnLines(message.Lines)}
+	return &job{worker: w, message: message, lines: newJobLines(message.Lines)}
 }
 
-// run logs its own failures.
+// run takes the event as far as it can go now. It logs failures, so the caller need not.
 func (j *job) run(ctx context.Context) error {
 	err := store.Retry(func() error { return j.step(ctx) })
 	j.leaveSeat(ctx)
@@ -63,7 +64,7 @@ func (j *job) run(ctx context.Context) error {
 	return j.logIfFailed(ctx, err)
 }
 
-// step reads the record and does what its state calls for. It is run again if the record has changed.
+// step reads the record and does what its state calls for. It is run again if another writer changes the record.
 func (j *job) step(ctx context.Context) error {
 	r, err := j.read(ctx)
 	if err != nil {
@@ -83,7 +84,7 @@ func (j *job) step(ctx context.Context) error {
 	if j.suspectsRouting(r) {
 		return j.attemptSuspect(ctx, r)
 	}
-	if err := j.takeSeat(ctx, r, j.companyFor(r)); err != nil {
+	if err := j.takeSeat(ctx, r, j.jobLimitFor(r)); err != nil {
 		return err
 	}
 	givenUp, err := j.route(ctx, r)
@@ -93,7 +94,7 @@ func (j *job) step(ctx context.Context) error {
 	return j.attempt(ctx, r, givenUp)
 }
 
-// read gives an empty record for one that does not exist.
+// read returns an empty record if the table has none.
 func (j *job) read(ctx context.Context) (*record.Record, error) {
 	r, err := j.Records.Get(ctx, j.message.Key)
 	if errors.Is(err, store.ErrNotFound) {
@@ -105,7 +106,8 @@ func (j *job) read(ctx context.Context) (*record.Record, error) {
 	return r, nil
 }
 
-// noteStored remembers the record as the table has it. An entry in a line or a backlog may be removed only on the strength of that.
+// noteStored remembers the record as the table has it.
+// Only that stored state may justify removing the event's entry from a line or a backlog.
 func (j *job) noteStored(r *record.Record) {
 	j.stored = new(r.Clone())
 	j.lines.note(r.Lines()...)
@@ -113,7 +115,7 @@ func (j *job) noteStored(r *record.Record) {
 
 // redrive acts on a notice that an operator has moved back from the dead-letter queue.
 func (j *job) redrive(ctx context.Context, r *record.Record) error {
-	// The notice goes out before the death is stored, so it can be back before that too.
+	// The notice is sent before the death is stored, so it can come back while the record is still Running.
 	if r.State == record.Running {
 		return errKeepMessage
 	}

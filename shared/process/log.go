@@ -17,7 +17,7 @@ func eventFields(r *record.Record) []slog.Attr {
 	}
 }
 
-// messageFields name the event where its record may not have been read.
+// messageFields are the log fields that name the job's event, even if its record has not been read.
 func (j *job) messageFields() []slog.Attr {
 	fields := []slog.Attr{slog.String("key", telemetry.Text(j.message.Key))}
 	if j.stored != nil && j.stored.ID != "" {
@@ -38,14 +38,14 @@ func (j *job) logIfFailed(ctx context.Context, err error) error {
 	return err
 }
 
-// logUnlessStopped spares `postern dev` the errors of its own shutdown.
+// logUnlessStopped logs an error, unless the invocation has been cancelled, as when `postern dev` shuts down.
 func (w *worker) logUnlessStopped(message string, err error) {
 	if w.ctx.Err() == nil {
 		w.Log.Error(w.ctx, message, err)
 	}
 }
 
-// logAttempt writes the attempt's one line.
+// logAttempt writes the attempt's one log line.
 func (j *job) logAttempt(ctx context.Context, r *record.Record, report record.Report) {
 	fields := append(eventFields(r), slog.Int("attempt", report.Attempt), slog.String("result", summary(report)))
 	measures := []telemetry.Measure{telemetry.Count("Attempts", "source")}
@@ -99,7 +99,7 @@ func (j *job) logGivenUp(ctx context.Context, r *record.Record, givenUp reasons)
 	}
 }
 
-// logOrder writes a line for each late delivery. One that is retried is counted at its first attempt.
+// logOrder writes a log line for each late delivery. A delivery that is retried is logged only at its first attempt.
 func (j *job) logOrder(ctx context.Context, r *record.Record, admitted *admission) {
 	write := func(message, destination, metric string) {
 		j.Log.Write(ctx, slog.LevelInfo, message, append(eventFields(r), slog.String("for", destination)), telemetry.Count(metric, "source"))
@@ -114,7 +114,7 @@ func (j *job) logOrder(ctx context.Context, r *record.Record, admitted *admissio
 	}
 }
 
-// logWithoutAttempt writes the line of a record that was held, or that finished with no destination to try.
+// logWithoutAttempt writes the log line of a record that was held, or that finished with no destination to try.
 func (j *job) logWithoutAttempt(ctx context.Context, r *record.Record, admitted *admission) {
 	var held []string
 	for _, entry := range admitted.entries {

@@ -15,11 +15,13 @@ import (
 const (
 	// batchSize is the most messages that SQS gives or deletes in one call.
 	batchSize = 10
-	// pollFor is short because the time is billed. A poll is never abandoned, since it could still take a message.
+	// pollFor is how long a poll waits. It is short because the time is billed, and a poll is never abandoned, since an
+	// abandoned poll could still take a message.
 	pollFor = time.Second
 	// pollGap lets messages gather while the queue is not full, so that one call takes several.
 	pollGap = 100 * time.Millisecond
-	// HideFor is how long a message that the worker took stays hidden. It outlasts a lease, so that the message finds a crash.
+	// HideFor is the visibility timeout of a polled message.
+	// It outlasts a lease, so that after a crash the message comes back to a lease that has run out.
 	HideFor = 90 * time.Second
 	// maxHandBack is the longest wait of a message that is handed back.
 	maxHandBack = 16 * time.Second
@@ -27,8 +29,8 @@ const (
 	sameRecordStagger = 40 * time.Millisecond
 )
 
-// take polls the queue once, and starts a job for each message.
-func (w *worker) take() {
+// poll reads the queue once, and starts a job for each message.
+func (w *worker) poll() {
 	started := time.Now()
 	messages, err := w.Queue.Receive(w.ctx, HideFor, pollFor)
 	if err != nil {
@@ -51,7 +53,7 @@ func (w *worker) take() {
 	}
 }
 
-// deleteFinished deletes messages in batches, while at least so many are finished.
+// deleteFinished deletes handled messages in batches, until fewer than least are left.
 func (w *worker) deleteFinished(least int) {
 	for receipts := w.nextFinished(least); len(receipts) > 0; receipts = w.nextFinished(least) {
 		if err := w.Queue.DeleteAll(w.ctx, receipts); err != nil {
@@ -72,7 +74,8 @@ func (w *worker) nextFinished(least int) []string {
 	return receipts
 }
 
-// startAll starts a job for each message, and tells done of each result. A message that failed must come back.
+// startAll starts a job for each message, and calls done with each result.
+// A message whose job failed must stay on the queue.
 func (w *worker) startAll(messages []events.SQSMessage, done func(i int, err error)) {
 	earlier := map[string]time.Duration{}
 	for i, m := range messages {
@@ -91,9 +94,9 @@ func (w *worker) startAll(messages []events.SQSMessage, done func(i int, err err
 	}
 }
 
-func (w *worker) handle(ctx context.Context, message record.Message, cameBack bool) error {
+func (w *worker) handle(ctx context.Context, message record.Message, redelivered bool) error {
 	j := w.newJob(message)
-	j.cameBack = cameBack
+	j.redelivered = redelivered
 	if w.isOutdatedFor(message.Origin) {
 		w.endShift()
 		return j.handBack(ctx)
@@ -108,7 +111,8 @@ func (w *worker) handle(ctx context.Context, message record.Message, cameBack bo
 	return err
 }
 
-// handBack has any worker try the job again, after a wait that doubles. A new message starts its count of receives afresh.
+// handBack sends the job's message again for any worker to take, with a delay that doubles each time.
+// The copy is a new message, so it starts afresh towards the queue's limit on receives.
 func (j *job) handBack(ctx context.Context) error {
 	again := j.message
 	again.Delay = min(max(2*again.Delay, time.Second), maxHandBack)
@@ -125,7 +129,7 @@ func longestTimeQueued(batch []events.SQSMessage) (longest time.Duration) {
 	return longest
 }
 
-// attribute is zero if the message lacks it, as one that is written by hand may.
+// attribute returns a numeric attribute of the message, or zero if it is missing, as in a hand-written test event.
 func attribute(m events.SQSMessage, name string) int64 {
 	value, _ := strconv.ParseInt(m.Attributes[name], 10, 64)
 	return value

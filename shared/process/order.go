@@ -21,7 +21,7 @@ const (
 // standing is where a ready delivery stands in its line.
 type standing struct {
 	delivery record.Delivery
-	// mayGo means that it is unordered, or first with the turn free.
+	// mayGo means that the delivery is unordered, or is first in line and can have the turn.
 	mayGo bool
 	// changed means that the record must be stored, even if nothing is attempted.
 	changed bool
@@ -30,7 +30,8 @@ type standing struct {
 	line  order.Line
 }
 
-// stand puts a delivery in line if it is ordered, and makes it wait unless it is first.
+// stand puts an ordered delivery in its line, and makes it wait unless it is first.
+// An unordered delivery may always go.
 func (j *job) stand(ctx context.Context, r *record.Record, d record.Delivery) (standing, error) {
 	place, err := j.placeOf(ctx, r, d)
 	if err != nil || place.Line == "" {
@@ -67,7 +68,8 @@ func (j *job) stand(ctx context.Context, r *record.Record, d record.Delivery) (s
 
 // ensureJoined returns the delivery's line with the event in it, and reports whether it had to join.
 func (j *job) ensureJoined(ctx context.Context, r *record.Record, d record.Delivery, place record.Place) (_ order.Line, joined bool, err error) {
-	// A message can be older than a death or a discard, after which the entry may have been removed.
+	// A message names the lines that the event joined.
+	// After a death or a discard the entry may have been removed, so only an untouched event's message is believed.
 	messageVouches := r.IsUntouched() && slices.Contains(j.message.Lines, place.Line)
 	if d.Ordered() || messageVouches {
 		line, err := j.readLine(ctx, place.Line)
@@ -81,7 +83,8 @@ func (j *job) ensureJoined(ctx context.Context, r *record.Record, d record.Deliv
 
 // waitInLine makes a delivery wait for a line that is not free for it, and reports whether the record must be stored.
 func (j *job) waitInLine(r *record.Record, d record.Delivery, line order.Line) bool {
-	// Nothing wakes an event that is first when its own turn is released, so its message must come back.
+	// Another job of this event has the turn.
+	// Ending a turn does not wake the event that had it, so this job's message must come back.
 	if line.Front(j.Now()) == r.Key() {
 		r.Postpone(d.Destination, j.Now(), ownTurnWait)
 		return false
@@ -89,7 +92,8 @@ func (j *job) waitInLine(r *record.Record, d record.Delivery, line order.Line) b
 	return r.WaitInLine(d.Destination, j.Now())
 }
 
-// placeOf gives the zero Place for an unordered delivery. One that stands in a line stays there, even if the configuration changes.
+// placeOf returns the delivery's place, which is zero if the delivery is unordered.
+// A delivery that stands in a line keeps its place, even if the configuration changes.
 func (j *job) placeOf(ctx context.Context, r *record.Record, d record.Delivery) (record.Place, error) {
 	source := j.Config.Sources[r.Source]
 	if d.Ordered() || !source.Orders(r.Type) {
@@ -122,7 +126,8 @@ func (j *job) readLine(ctx context.Context, key string) (order.Line, error) {
 	return j.Lines.Read(ctx, key)
 }
 
-// takeTurn reports whether a delivery that flow control lets go may be sent. If not, it is made to wait, or skipped as late.
+// takeTurn takes the line's turn for a delivery that has a permit, and reports whether the delivery may be sent.
+// If not, the delivery is made to wait, or is skipped as late.
 func (j *job) takeTurn(ctx context.Context, r *record.Record, s standing, result *admission) (bool, error) {
 	d := s.delivery
 	if s.place.Line == "" {

@@ -10,14 +10,16 @@ import (
 // deployLag allows for Lambda to start old workers for a moment after a deploy has updated process.
 const deployLag = 30 * time.Second
 
-// isOutdatedFor reports whether a message or an event comes from a later deploy than the worker, whose routes and URLs are then the wrong ones.
-// A later deploy from well before the worker started does not count: it was rolled back, so none of its workers will come.
+// isOutdatedFor reports whether a message or an event comes from a later deploy than this worker's, so that the
+// worker's routes and URLs are out of date. An origin from well before the worker started does not count: that deploy
+// was rolled back, so none of its workers will come.
 func (w *worker) isOutdatedFor(origin record.Origin) bool {
 	isLater := w.Config.Layer != 0 && origin.Layer > w.Config.Layer
 	return isLater && origin.At.After(w.started.Add(-deployLag))
 }
 
-// mayBeOutdatedAbout judges by the record, since a line or a backlog can lead to an event with no message to warn the worker.
+// mayBeOutdatedAbout is like isOutdatedFor, but goes by the record.
+// A job that a line or a backlog started has no message whose origin could warn the worker.
 func (w *worker) mayBeOutdatedAbout(r *record.Record) bool {
 	if w.isOutdatedFor(record.Origin{Layer: r.Layer, At: r.ReceivedAt}) {
 		return true

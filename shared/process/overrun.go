@@ -20,7 +20,7 @@ const (
 
 var errCapLapsed = errors.New("the destination's lease is running out")
 
-// overrunWatch keeps the leases of an attempt whose handler ignores its timeout.
+// overrunWatch renews the leases of an attempt whose handler ignores its timeout.
 type overrunWatch struct {
 	job     *job
 	attempt int
@@ -31,7 +31,7 @@ type overrunWatch struct {
 	hasBegun  bool
 }
 
-// watchOverrun is for an attempt that has so much left of AttemptLimit.
+// watchOverrun starts to watch an attempt that has timeLeft of its AttemptLimit.
 func (j *job) watchOverrun(attempt int, going []outgoing, timeLeft time.Duration) *overrunWatch {
 	leased := time.Now().Add(timeLeft - AttemptLimit)
 	return &overrunWatch{
@@ -48,7 +48,8 @@ func (o *overrunWatch) stop() {
 	}
 }
 
-// renewOrExit is given the results so far.
+// renewOrExit renews the attempt's leases, or exits the process if it cannot.
+// The first call also winds the worker down. The report holds the attempt's results so far.
 func (o *overrunWatch) renewOrExit(report record.Report) {
 	j := o.job
 	started := time.Now()

@@ -2,29 +2,31 @@
 //
 // # The worker
 //
-// An invocation is a worker. It starts a job for each message of its batch, and while any job runs it takes further
-// messages from the queue itself. So a slow delivery holds a goroutine and nothing else. See worker.go.
-// A worker that takes a message from a later deploy hands that back, and winds down. See outdated.go.
+// An invocation is a worker. It starts a job for each message of its batch, and while any job runs it polls the queue
+// for further messages. So a slow delivery holds a goroutine and nothing else. See worker.go.
+// A worker that gets a message from a later deploy hands the message back, and winds down. See outdated.go.
 //
 // # A job
 //
 // A job takes one event as far as it can go, and never waits for long. Each step has a file.
 //
-//  1. job.go reads the record, and settles an attempt that crashed. A notice redriven from the dead-letter queue renews the retries.
-//  2. seat.go finds room for the body. An event that has crashed a worker gets fewer neighbours.
+//  1. job.go reads the record, and settles an attempt that crashed. If the message is a notice that was redriven from
+//     the dead-letter queue, the event gets fresh retries.
+//  2. seat.go reserves memory for the body. An event that was in a worker that crashed runs beside fewer jobs.
 //  3. route.go gives a new event its deliveries.
-//  4. admit.go asks each delivery's line, and then flow control. One that may not go waits for a time, in a backlog, or in a line.
-//  5. attempt.go leases those that go, loads the request and confirms it, and send.go shapes and sends it.
-//     The record keeps the original, so each attempt shapes it anew.
+//  4. admit.go asks each delivery's line, and then flow control. A delivery that may not go waits for a time, in a
+//     backlog, or in a line.
+//  5. attempt.go leases the deliveries that go, loads the request and confirms the event. send.go shapes and sends it.
+//     The record keeps the original request, so each attempt shapes the event anew.
 //  6. settle.go stores the results. save.go sends a delayed message for each retry, or leaves a long wait to sweep.
-//  7. follow.go moves the event's lines on, and starts a job for the next in each.
+//  7. follow.go moves the event's lines on, and starts a job for the next event in each.
 //
-// A message whose job fails comes back. The queue's redrive policy catches one that has failed 20 times.
+// A message whose job fails comes back. The queue's redrive policy catches a message that has failed 20 times.
 //
 // # Why two attempts never overlap
 //
-// An attempt's context ends 20 seconds before its lease does. A Go handler may ignore that, so the job then renews
-// its leases while the worker winds down. The process exits once nothing else runs, or as soon as a renewal fails.
+// An attempt's context ends 20 seconds before its lease does. If a Go handler ignores the context, the job renews its
+// leases while the worker winds down. The process exits once nothing else runs, or as soon as a renewal fails.
 package process
 
 import (
@@ -75,7 +77,8 @@ type Processor struct {
 	API          API
 	Log          telemetry.Log
 	Now          func() time.Time
-	// Exit ends the process, which is the only way to stop a handler that ignores its timeout. If it is nil, the worker waits.
+	// Exit ends the process, which is the only way to stop a handler that ignores its timeout.
+	// If Exit is nil, the worker waits for the handler.
 	Exit func()
 }
 

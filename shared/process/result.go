@@ -11,7 +11,7 @@ import (
 	"postern/shared/store/record"
 )
 
-// observe makes a result of a destination's answer, and tells flow control of it.
+// observe turns a destination's answer into a result, and reports it to flow control.
 func (j *job) observe(d outgoing, answer error) record.DeliveryResult {
 	result := record.DeliveryResult{
 		Destination: d.Destination, Result: resultOf(answer), Probe: d.IsProbe, InOutage: j.gate.IsTripped(d.Destination),
@@ -23,7 +23,7 @@ func (j *job) observe(d outgoing, answer error) record.DeliveryResult {
 	return result
 }
 
-// statusError is an error of the AWS SDK that comes from an answer.
+// statusError is an AWS SDK error that carries an HTTP response's status.
 type statusError interface {
 	error
 	HTTPStatusCode() int

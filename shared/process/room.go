@@ -17,17 +17,17 @@ type room struct {
 // seat is one job's claim on the room.
 type seat struct {
 	bytes int
-	// company is the most jobs that may be seated with it, itself included.
-	company int
+	// jobLimit is the most jobs that may be seated together with this job, itself included.
+	jobLimit int
 	// taken is closed once the job may go on.
 	taken chan struct{}
 }
 
-// ask returns a seat that is taken at once if it fits, and otherwise later. The caller must leave it.
-func (r *room) ask(bytes, company int) (_ *seat, isTaken bool) {
+// ask returns a seat, which is taken at once if it fits, and otherwise later. The caller must call leave either way.
+func (r *room) ask(bytes, jobLimit int) (_ *seat, isTaken bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	s := &seat{bytes: bytes, company: company, taken: make(chan struct{})}
+	s := &seat{bytes: bytes, jobLimit: jobLimit, taken: make(chan struct{})}
 	r.waiting = append(r.waiting, s)
 	r.seatThoseThatFit()
 	return s, !slices.Contains(r.waiting, s)
@@ -42,7 +42,8 @@ func (r *room) leave(s *seat) {
 	r.seatThoseThatFit()
 }
 
-// seatThoseThatFit lets small bodies pass large ones. Nobody passes a suspect, so that the room empties for it.
+// seatThoseThatFit seats the waiting jobs in order, and lets small bodies pass large ones.
+// No job passes a waiting suspect, so that the room empties for the suspect.
 func (r *room) seatThoseThatFit() {
 	for i := 0; i < len(r.waiting); {
 		switch s := r.waiting[i]; {
@@ -60,12 +61,12 @@ func (r *room) seatThoseThatFit() {
 
 func (r *room) fits(s *seat) bool {
 	bytes := s.bytes
-	company := s.company
+	jobLimit := s.jobLimit
 	for _, other := range r.seated {
 		bytes += other.bytes
-		company = min(company, other.company)
+		jobLimit = min(jobLimit, other.jobLimit)
 	}
-	return bytes <= roomBytes && len(r.seated) < company
+	return bytes <= roomBytes && len(r.seated) < jobLimit
 }
 
 func (r *room) hasSuspect() bool {
@@ -74,4 +75,4 @@ func (r *room) hasSuspect() bool {
 	return slices.ContainsFunc(r.waiting, (*seat).isSuspect) || slices.ContainsFunc(r.seated, (*seat).isSuspect)
 }
 
-func (s *seat) isSuspect() bool { return s.company != anyCompany }
+func (s *seat) isSuspect() bool { return s.jobLimit != noJobLimit }

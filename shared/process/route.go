@@ -10,10 +10,10 @@ import (
 	"postern/shared/store/record"
 )
 
-// reasons holds one for each delivery that can no longer be made, or one for the whole event.
+// reasons says why deliveries were given up: one reason for each delivery, or one for the whole event.
 type reasons []string
 
-// route gives a new event its deliveries, and gives up those that cannot be made.
+// route gives a new event its deliveries, and gives up the deliveries that cannot be made.
 func (j *job) route(ctx context.Context, r *record.Record) (reasons, error) {
 	if j.mayBeOutdatedAbout(r) {
 		j.endShift()
@@ -31,7 +31,7 @@ func (j *job) route(ctx context.Context, r *record.Record) (reasons, error) {
 		return reasons{sourceGone}, nil
 	}
 	if !r.Routed() {
-		// Filters take turns, and a long wait for one must not outlast the job's message.
+		// Filters run one after another, and a long wait to run one must end before the job's message is visible again.
 		ctx, cancel := withTimeLeft(ctx, AttemptLimit)
 		defer cancel()
 		matches, err := j.Router.Route(ctx, r, func() (record.Payload, error) { return j.loadRequest(ctx, r) })
@@ -58,8 +58,8 @@ func (j *job) route(ctx context.Context, r *record.Record) (reasons, error) {
 	return givenUp, nil
 }
 
-// failBeforeLease deals with an error in routing or admitting. Such an error spends no retry,
-// so an event whose request will never load is given up, or it would wait for ever.
+// failBeforeLease deals with an error in routing or admitting. Such an error spends no retry, so an event whose request
+// will never load must be given up here, or it would be tried for ever.
 func (j *job) failBeforeLease(ctx context.Context, r *record.Record, err error) error {
 	if store.IsRequestLost(err) {
 		return j.giveUp(ctx, r, err)
@@ -67,7 +67,7 @@ func (j *job) failBeforeLease(ctx context.Context, r *record.Record, err error) 
 	return err
 }
 
-// giveUp fails an event that cannot be routed or placed, with every delivery of it that is not running.
+// giveUp fails an event that cannot be routed or placed in a line, with all its deliveries that are not running.
 func (j *job) giveUp(ctx context.Context, r *record.Record, cause error) error {
 	if !r.Routed() {
 		r.FailRouting(cause.Error(), j.Now())
@@ -83,12 +83,12 @@ func (j *job) giveUp(ctx context.Context, r *record.Record, cause error) error {
 // loadedRequest is a job's request, once it is loaded.
 type loadedRequest struct {
 	record.Payload
-	// receivedAt tells it from that of a later event, since an id can be used again after retention.
+	// receivedAt identifies the event whose request this is, since a later event can reuse the id after retention.
 	receivedAt time.Time
 }
 
-// loadRequest reads the record's request, once. Unless a filter or an order needs it, that is under
-// the lease, so that a body which exhausts memory counts as a failed attempt.
+// loadRequest reads the record's request, and caches it for the job. Unless a filter or an order needs the request
+// sooner, the first read is under the attempt's lease, so a body that exhausts memory counts as a failed attempt.
 func (j *job) loadRequest(ctx context.Context, r *record.Record) (record.Payload, error) {
 	if j.request.receivedAt.Equal(r.ReceivedAt) {
 		return j.request.Payload, nil

@@ -14,11 +14,11 @@ var errKeepsCrashing = errors.New("reading the request for `when` or `order` cra
 	"simplify the expression or give the function more memory, and redrive")
 
 // suspectsRouting reports whether reading the request for a filter or an order may have crashed process before.
-// That work precedes the deliveries' lease, so a first crash leaves no trace but a message that comes back late.
+// That work comes before any lease, so the only trace of a first crash is a message that is redelivered late.
 func (j *job) suspectsRouting(r *record.Record) bool {
-	cameBackLate := j.cameBack && j.Now().Sub(r.Due) >= record.Lease
+	redeliveredLate := j.redelivered && j.Now().Sub(r.Due) >= record.Lease
 	isMarked := !r.Outstanding.Routing.IsZero() || r.RoutesAlone()
-	return (cameBackLate || isMarked) && j.readsRequestBeforeLease(r)
+	return (redeliveredLate || isMarked) && j.readsRequestBeforeLease(r)
 }
 
 // readsRequestBeforeLease reports whether the event has yet to be routed by its request, or placed in a line.
@@ -35,8 +35,8 @@ func (j *job) readsRequestBeforeLease(r *record.Record) bool {
 	})
 }
 
-// attemptSuspect routes and attempts an event that may crash process while it is routed or placed.
-// The first try under the routing lease is among other events, and any later one is alone.
+// attemptSuspect routes and attempts an event that may crash process while it is routed or placed in a line.
+// The first try under the routing lease runs beside other events, and every later try runs alone.
 func (j *job) attemptSuspect(ctx context.Context, r *record.Record) error {
 	if until := r.Outstanding.Routing.Until; j.Now().Before(until) {
 		return j.wakeAt(ctx, r, until)
@@ -52,14 +52,14 @@ func (j *job) attemptSuspect(ctx context.Context, r *record.Record) error {
 		}
 		j.Log.Write(ctx, slog.LevelWarn, "routing crashed", append(eventFields(r), slog.Int("attempt", r.Attempt)))
 	}
-	company := j.companyFor(r)
+	jobLimit := j.jobLimitFor(r)
 	if r.RoutesAlone() {
-		company = noCompany
+		jobLimit = aloneJobLimit
 	}
-	if err := j.takeSeat(ctx, r, company); err != nil {
+	if err := j.takeSeat(ctx, r, jobLimit); err != nil {
 		return err
 	}
-	if r.RoutesAlone() && j.seat.company != noCompany {
+	if r.RoutesAlone() && j.seat.jobLimit != aloneJobLimit {
 		return errNotNow
 	}
 	givenUp, err := j.routeUnderLease(ctx, r)
@@ -84,7 +84,8 @@ func (j *job) routeUnderLease(ctx context.Context, r *record.Record) (reasons, e
 	return givenUp, j.replace(ctx, r)
 }
 
-// routeAndPlace does all the work on the request that precedes the deliveries' lease. An error leaves the record as it was.
+// routeAndPlace does all the work on the request that comes before the deliveries' lease.
+// An error leaves the record as it was.
 func (j *job) routeAndPlace(ctx context.Context, r *record.Record) (reasons, error) {
 	// Routing a new event places it too.
 	if r.Routed() {
@@ -92,7 +93,7 @@ func (j *job) routeAndPlace(ctx context.Context, r *record.Record) (reasons, err
 		if err != nil {
 			return nil, err
 		}
-		// The result is not needed yet. Reading it here has any crash happen under the lease.
+		// The result is not needed yet. Computing it here makes any crash happen under the routing lease.
 		j.Router.Placements(r, payload)
 	}
 	return j.route(ctx, r)

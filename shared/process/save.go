@@ -13,7 +13,7 @@ import (
 // finishWithoutAttempt deals with a record none of whose deliveries may be attempted now.
 func (j *job) finishWithoutAttempt(ctx context.Context, r *record.Record, givenUp reasons, admitted *admission) error {
 	if !admitted.changed && len(givenUp) == 0 && !j.mustStore(r) {
-		// A short wait is not worth a write.
+		// A short wait needs only a delayed message, and is not worth a write.
 		return j.sendWakeUps(ctx, r, j.newWaits(r))
 	}
 	if err := j.conclude(ctx, r); err != nil {
@@ -26,15 +26,17 @@ func (j *job) finishWithoutAttempt(ctx context.Context, r *record.Record, givenU
 	return nil
 }
 
-// mustStore reports whether others depend on a write of the record.
+// mustStore reports whether the record must be written even though nothing was attempted, held or given up.
 func (j *job) mustStore(r *record.Record) bool {
 	_, anyOpen := r.NextDue(record.EveryDelivery)
-	// The write makes a hold fail that was decided before it, and would be left without its entry.
-	spendsEntry := j.permit != nil && !r.NeedsBacklogEntry(j.permit.Destination)
-	return !anyOpen || spendsEntry || j.freesALine(r) || r.IsDueBeforeSweep(j.newWaits(r).includes)
+	// The dispatcher is about to remove the backlog entry. Another job may have written that entry and not yet the
+	// record; this write makes that job's write fail, so the event is not left held without an entry.
+	freesEntry := j.permit != nil && !r.NeedsBacklogEntry(j.permit.Destination)
+	return !anyOpen || freesEntry || j.freesALine(r) || r.IsDueBeforeSweep(j.newWaits(r).includes)
 }
 
-// conclude stores the state that the record's deliveries call for. No death is stored before its notice is sent.
+// conclude stores the state that the record's deliveries call for.
+// A death is stored only after its dead-letter notice is sent.
 func (j *job) conclude(ctx context.Context, r *record.Record) error {
 	now := j.Now()
 	if r.State.Waiting() {
@@ -43,13 +45,13 @@ func (j *job) conclude(ctx context.Context, r *record.Record) error {
 	if r.State.Waiting() {
 		r.ScheduleWake(j.newWaits(r).includes, now)
 	}
-	if r.State == record.Dead && j.noticed != r.Attempt {
+	if r.State == record.Dead && j.announcedAttempt != r.Attempt {
 		if err := j.DeadLetters.Send(ctx, r.Notice()); err != nil {
 			j.logFailure(ctx, fmt.Errorf("send the dead-letter notice: %w", err))
-			// What was delivered must not be forgotten.
+			// Store the results all the same, so that what was delivered is not sent again.
 			r.PostponeDeath(now)
 		} else {
-			j.noticed = r.Attempt
+			j.announcedAttempt = r.Attempt
 		}
 	}
 	if j.Config.ErasesOnFinish(r) {
@@ -71,13 +73,13 @@ func (j *job) replace(ctx context.Context, r *record.Record) error {
 	return nil
 }
 
-// waits holds when each of some deliveries is due, by destination.
+// waits holds the due times of some deliveries, by destination.
 type waits map[string]time.Time
 
 func (w waits) includes(destination string) bool { return !w[destination].IsZero() }
 
-// newWaits are those that this job has begun, and that a message can make. Only
-// the job that begins a wait sends its message, so repeated messages die out.
+// newWaits returns the timed waits that this job has begun, and that are short enough for a delayed message.
+// Only the job that begins a wait sends its message, so that duplicate messages do not multiply.
 func (j *job) newWaits(r *record.Record) waits {
 	begun := waits{}
 	for _, d := range r.Outstanding.Deliveries {
@@ -91,7 +93,7 @@ func (j *job) newWaits(r *record.Record) waits {
 	return begun
 }
 
-// sendWakeUps sends one message for each time.
+// sendWakeUps sends one delayed message for each distinct due time.
 func (j *job) sendWakeUps(ctx context.Context, r *record.Record, begun waits) error {
 	times := slices.SortedFunc(maps.Values(begun), time.Time.Compare)
 	for _, due := range slices.CompactFunc(times, time.Time.Equal) {

@@ -8,53 +8,56 @@ import (
 	"postern/shared/store/record"
 )
 
-// A crash takes down all of a worker's jobs. Its victims are suspects, and run in less company until the culprit is alone.
+// A crash takes down all of a worker's jobs, so each of their deliveries becomes a suspect.
+// A job limit is the most jobs that may run together with a suspect, itself included.
+// The limit tightens with each crash, until the culprit runs alone.
 const (
-	anyCompany   = math.MaxInt
-	smallCompany = 10
-	noCompany    = 1
+	noJobLimit      = math.MaxInt
+	suspectJobLimit = 10
+	aloneJobLimit   = 1
 )
 
 // seatPatience is how long a job waits for a seat if another worker could run it as well.
 const seatPatience = time.Second
 
-func companyOf(d record.Delivery) int {
+func jobLimitOf(d record.Delivery) int {
 	switch {
 	case d.RunsAlone():
-		return noCompany
+		return aloneJobLimit
 	case d.Crashes > 0:
-		return smallCompany
+		return suspectJobLimit
 	}
-	return anyCompany
+	return noJobLimit
 }
 
-// companyFor is the least company of the deliveries that are ready.
-func (j *job) companyFor(r *record.Record) int {
-	company := anyCompany
+// jobLimitFor is the lowest job limit of the record's ready deliveries.
+func (j *job) jobLimitFor(r *record.Record) int {
+	jobLimit := noJobLimit
 	for _, d := range r.Outstanding.Deliveries {
 		if j.isReady(d) {
-			company = min(company, companyOf(d))
+			jobLimit = min(jobLimit, jobLimitOf(d))
 		}
 	}
-	return company
+	return jobLimit
 }
 
-// takeSeat gives the job a seat, which it keeps to its end. If another worker is running suspects, the seat is an ordinary one.
-func (j *job) takeSeat(ctx context.Context, r *record.Record, company int) error {
+// takeSeat gets the job a seat in the worker's room, which the job keeps until it ends. If another worker is running
+// suspects, a suspect gets a seat with no job limit, and permitFor then holds its delivery.
+func (j *job) takeSeat(ctx context.Context, r *record.Record, jobLimit int) error {
 	if j.seat != nil {
 		return nil
 	}
-	if company != anyCompany {
+	if jobLimit != noJobLimit {
 		joined, err := j.isolation.join(ctx)
 		if err != nil {
 			return err
 		}
 		if !joined {
-			company = anyCompany
+			jobLimit = noJobLimit
 		}
 	}
 	var isTaken bool
-	j.seat, isTaken = j.room.ask(r.BodyWeight(), company)
+	j.seat, isTaken = j.room.ask(r.BodyWeight(), jobLimit)
 	if isTaken {
 		return nil
 	}

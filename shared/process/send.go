@@ -12,14 +12,15 @@ import (
 	"postern/shared/store/record"
 )
 
-// A result waits this long for the others of its attempt, to share a write with them.
+// A result waits checkpointAfter for the other results of its attempt, so that they can share one write.
 const (
 	checkpointAfter = 2 * time.Second
-	// Later events wait for the result of an ordered delivery.
+	// An ordered delivery's result waits less, because the later events in its line wait for it.
 	orderedCheckpointAfter = 100 * time.Millisecond
 )
 
-// send delivers side by side, and waits for every result. While some are slow to come, it stores the others.
+// send sends to all destinations concurrently, and waits for every result.
+// If some are slow, it stores the results that it already has.
 func (j *job) send(ctx context.Context, report record.Report, going []outgoing, e event.Event, timeLeft time.Duration) []record.DeliveryResult {
 	finished := make(chan record.DeliveryResult, len(going))
 	for _, d := range going {
@@ -62,7 +63,8 @@ func (j *job) checkpointDelay(ctx context.Context, report record.Report) time.Du
 	return min(checkpointAfter, time.Until(deadline))
 }
 
-// sendOne shapes the event and sends it. It waits for a handler even past its timeout: one left running could overlap the next attempt.
+// sendOne shapes the event and sends it.
+// It waits for a handler even past the timeout, because a handler that was left running could overlap the next attempt.
 func (j *job) sendOne(ctx context.Context, d outgoing, e event.Event, finished chan<- record.DeliveryResult) {
 	e.OrderKey = d.orderKey
 	e.Late = d.late

@@ -11,7 +11,7 @@ import (
 	"postern/shared/store/record"
 )
 
-// The wait between tries to store an outcome doubles from the first of these to the second.
+// The wait between tries to store an outcome doubles from firstSettleWait to maxSettleWait.
 const (
 	firstSettleWait = 100 * time.Millisecond
 	maxSettleWait   = 2 * time.Second
@@ -23,7 +23,7 @@ var errSuperseded = errors.New("the attempt is no longer the record's own")
 func (j *job) settle(ctx context.Context, report record.Report) error {
 	switch err := j.storeReport(ctx, report); {
 	case errors.Is(err, errSuperseded):
-		// Whoever took the record over has seen to its next message; this one may still be needed.
+		// Another job has taken the record over and scheduled its wake-up, but this job's message may still be needed.
 		j.Log.Write(ctx, slog.LevelWarn, "attempt superseded", append(j.messageFields(), slog.Int("attempt", report.Attempt)))
 		return errKeepMessage
 	case err != nil:
@@ -69,7 +69,7 @@ func (j *job) applyReport(ctx context.Context, report record.Report) error {
 	return j.conclude(ctx, &r)
 }
 
-// sleep reports whether the context had time for the wait, and has some left.
+// sleep waits and reports true, unless ctx ends first or its deadline would leave under a second after the wait.
 func sleep(ctx context.Context, wait time.Duration) bool {
 	deadline, ok := ctx.Deadline()
 	if ok && time.Until(deadline) < wait+time.Second {
@@ -83,7 +83,8 @@ func sleep(ctx context.Context, wait time.Duration) bool {
 	}
 }
 
-// checkpoint stores the results so far of an attempt whose other deliveries still run, and lets their lines go on.
+// checkpoint stores the results so far of an attempt in which some deliveries still run.
+// It also moves on the lines of the deliveries that have ended.
 func (j *job) checkpoint(ctx context.Context, report record.Report) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), outcomeMargin)
 	defer cancel()

@@ -15,9 +15,11 @@ import (
 )
 
 const (
-	// takeAfter is how old the batch is when the worker starts to take messages. A quick event on a quiet stack ends sooner.
-	takeAfter = 500 * time.Millisecond
-	// LongestShift and shortestShift bound how long a worker takes messages. Shifts differ, so that workers do not wind down together.
+	// firstPollAfter is how old the batch is when the worker starts to poll the queue.
+	// A quick event on a quiet stack is done sooner, and so costs no poll.
+	firstPollAfter = 500 * time.Millisecond
+	// A shift is the time for which a worker takes new work. LongestShift and shortestShift bound it.
+	// Shifts differ in length, so that workers do not wind down together.
 	LongestShift  = 220 * time.Second
 	shortestShift = 2 * time.Minute
 	// WindDown is how long the jobs that are running at the end of a shift may need.
@@ -31,7 +33,7 @@ const (
 // worker is one invocation.
 type worker struct {
 	*Processor
-	// ctx is the invocation's.
+	// ctx is the invocation's context.
 	ctx       context.Context
 	started   time.Time
 	gate      *flowcontrol.Gate
@@ -47,11 +49,11 @@ type worker struct {
 
 	mu   sync.Mutex
 	load load
-	// finished holds the receipts of the messages that the worker took, and has yet to delete.
+	// finished holds the receipts of the polled messages that are handled, and not yet deleted.
 	finished []string
 }
 
-// load counts what a worker is running. Each count is part of the one before it.
+// load counts what a worker is running. Every job is part of a task, and every overrunning attempt is part of a job.
 type load struct{ tasks, jobs, overrunning int }
 
 func (p *Processor) newWorker(ctx context.Context) *worker {
@@ -61,22 +63,22 @@ func (p *Processor) newWorker(ctx context.Context) *worker {
 	return w
 }
 
-// run takes messages while any task runs and there is room. It returns when the worker is idle.
+// run polls for messages while any task runs and there is room. It returns when the worker is idle.
 func (w *worker) run(batch []events.SQSMessage) {
 	defer w.endShift()
 	defer time.AfterFunc(w.shiftLength(batch), w.endShift).Stop()
-	w.nextPoll = time.Now().Add(takeAfter - longestTimeQueued(batch))
+	w.nextPoll = time.Now().Add(firstPollAfter - longestTimeQueued(batch))
 
 	for current := w.currentLoad(); current.tasks > 0; current = w.currentLoad() {
-		mayTake := current.jobs+batchSize <= maxJobs && !w.room.hasSuspect() && w.shift.Err() == nil
+		mayPoll := current.jobs+batchSize <= maxJobs && !w.room.hasSuspect() && w.shift.Err() == nil
 		switch {
-		case mayTake && time.Now().Before(w.nextPoll):
+		case mayPoll && time.Now().Before(w.nextPoll):
 			select {
 			case <-w.changed:
 			case <-time.After(time.Until(w.nextPoll)):
 			}
-		case mayTake:
-			w.take()
+		case mayPoll:
+			w.poll()
 		case current.onlyOverruns() && w.Exit != nil:
 			w.exitUnlessTheyEnd()
 		default:
@@ -87,7 +89,7 @@ func (w *worker) run(batch []events.SQSMessage) {
 	w.deleteFinished(1)
 }
 
-// shiftLength is chosen by a hash, which spreads workers as well as chance does and can be replayed.
+// shiftLength is chosen by a hash and not at random, so that a simulation can be replayed.
 func (w *worker) shiftLength(batch []events.SQSMessage) time.Duration {
 	hash := crc32.NewIEEE()
 	for _, m := range batch {
@@ -132,7 +134,7 @@ func (w *worker) Go(task func(context.Context)) {
 func (w *worker) WindingDown() <-chan struct{} { return w.shift.Done() }
 
 // Deliver implements flowcontrol.Worker.
-func (w *worker) Deliver(ctx context.Context, recordKey string, permit *flowcontrol.Permit) (entryIsSpent bool) {
+func (w *worker) Deliver(ctx context.Context, recordKey string, permit *flowcontrol.Permit) (mayRemoveEntry bool) {
 	j := w.newJob(record.Message{Key: recordKey})
 	j.permit = permit
 	w.count(&w.load.jobs, +1)
@@ -142,7 +144,7 @@ func (w *worker) Deliver(ctx context.Context, recordKey string, permit *flowcont
 	return err == nil && !j.stored.NeedsBacklogEntry(permit.Destination)
 }
 
-// startJob runs a task that counts as a job from now on, so that the next poll knows of it.
+// startJob runs a task as a job. The job is counted before its goroutine starts, so that the next poll allows for it.
 func (w *worker) startJob(task func(context.Context)) {
 	w.count(&w.load.jobs, +1)
 	w.Go(func(ctx context.Context) {
@@ -151,7 +153,7 @@ func (w *worker) startJob(task func(context.Context)) {
 	})
 }
 
-// count changes one of the counts of load.
+// count changes one of the counters in w.load.
 func (w *worker) count(counter *int, by int) {
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -9,7 +9,7 @@ import (
 )
 
 // Backlog is the index of the events that are held for a destination, by Ticket.
-// An entry is an item of its own, since a record can be in one index only but wait for several destinations.
+// Each entry is a separate item, since a record can be in only one index but can wait for several destinations.
 func Backlog(destination string) Index { return Index("held/" + destination) }
 
 // Ticket is a place in a backlog. The lowest is served first.
@@ -41,8 +41,8 @@ func backlogKey(destination, recordKey string) string {
 	return string(Backlog(destination)) + "/" + recordKey
 }
 
-// AddToBacklog writes the event's entry anew, so that no removal that was decided earlier can succeed.
-// An event that has an entry keeps its ticket. The result has the ticket that holds.
+// AddToBacklog writes the event's entry even if it exists, so that a removal based on an earlier read fails.
+// An event that already has an entry keeps its old ticket. The result has the ticket that was stored.
 func (s *Store) AddToBacklog(ctx context.Context, destination string, held Held) (Held, error) {
 	fresh := Item{Entry: Entry{Key: backlogKey(destination, held.RecordKey)}}
 	fresh.list(Backlog(destination), held.RecordKey, held.Ticket.at())
@@ -51,7 +51,8 @@ func (s *Store) AddToBacklog(ctx context.Context, destination string, held Held)
 		return held, err
 	}
 	err = Retry(func() error {
-		// The table is read directly, since an entry that another clock has removed may not have expired by this one.
+		// s.get would hide an expired entry. Read the table directly, since an entry that was removed under another
+		// function's clock may not have expired by this function's.
 		old, err := s.table.Get(ctx, fresh.Key)
 		if errors.Is(err, ErrNotFound) {
 			_, err = s.create(ctx, fresh)
@@ -76,7 +77,8 @@ func (s *Store) FrontOfBacklog(ctx context.Context, destination string, shards S
 	return s.listBacklog(ctx, destination, shards, Span{}, limit)
 }
 
-// BackOfBacklog is FrontOfBacklog from the other end. It starts at the event's ticket, unless the event is zero.
+// BackOfBacklog is like FrontOfBacklog, but lists the highest ticket first.
+// If from is not zero, the list starts at from's ticket.
 func (s *Store) BackOfBacklog(ctx context.Context, destination string, shards ShardRange, from Held, limit int) ([]Held, error) {
 	span := Span{Descending: true}
 	if from.RecordKey != "" {
@@ -99,7 +101,7 @@ func (s *Store) listBacklog(ctx context.Context, destination string, shards Shar
 	return list, nil
 }
 
-// BacklogEntry reads an event's entry consistently. One that was removed is ErrNotFound.
+// BacklogEntry reads an event's entry consistently. It returns ErrNotFound if the entry is absent or was removed.
 func (s *Store) BacklogEntry(ctx context.Context, destination, recordKey string) (BacklogEntry, error) {
 	item, err := s.get(ctx, backlogKey(destination, recordKey), 0)
 	if err == nil && item.Partition == "" {

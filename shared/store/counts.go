@@ -23,7 +23,7 @@ func (c Counts) Age(now time.Time) time.Duration {
 	return max(now.Sub(c.Oldest), 0)
 }
 
-// Count counts the unfinished records. With an error it still returns those it had counted.
+// Count counts the unfinished records. With an error it still returns the counts so far.
 func (s *Store) Count(ctx context.Context) (Counts, error) {
 	var counts Counts
 	var mu sync.Mutex

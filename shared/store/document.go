@@ -24,12 +24,12 @@ type documentJSON[T any] struct {
 	Unknown jsontext.Value `json:",embed"`
 }
 
-// NewDocument is one that is not yet stored.
+// NewDocument returns an empty document that is not yet stored.
 func NewDocument[T any](key string) *Document[T] {
 	return &Document[T]{item: Item{Entry: Entry{Key: key}}}
 }
 
-// ReadDocument reads consistently. It gives a new document for one that is absent.
+// ReadDocument reads a document consistently. If the item is absent, it returns a NewDocument.
 func ReadDocument[T any](ctx context.Context, s *Store, key string) (*Document[T], error) {
 	item, err := s.get(ctx, key, 0)
 	if errors.Is(err, ErrNotFound) {
@@ -66,14 +66,15 @@ func (d *Document[T]) Write(ctx context.Context, s *Store) error {
 // Key is the document's table key.
 func (d *Document[T]) Key() string { return d.item.Key }
 
-// ListedAt is the document's time in its index, or zero if it is in none.
+// ListedAt is the time under which an index lists the document, or zero if no index does.
 func (d *Document[T]) ListedAt() time.Time { return d.item.At }
 
-// List puts the document in an index, and keeps it from expiring. Its key must end in a slash and hex digits, which choose the shard.
+// List puts the document in an index, and keeps it from expiring.
+// The document's key must end in a slash and hex digits, which choose the shard.
 func (d *Document[T]) List(index Index, at time.Time) {
 	d.item.list(index, path.Base(d.item.Key), at)
 	d.item.Expires = time.Time{}
 }
 
-// Expire takes the document out of its index, and lets it last until then.
+// Expire takes the document out of its index, and has it expire at the given time.
 func (d *Document[T]) Expire(at time.Time) { d.item.retire(at) }

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"time"
 
-	"postern/shared/store/record"
-
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"postern/shared/store/record"
 )
 
 // EventID names an event in a guard. Its JSON is a stored format.
@@ -19,7 +19,8 @@ type EventID struct {
 	Suffix string `json:"distinction,omitempty"`
 }
 
-// Guard returns the id with which some signed bytes first came. If the bytes are new, it stores the claimed id as that first id.
+// Guard returns the event id under which a request with these signed bytes was first received.
+// If the bytes are new, it stores and returns the claimed id.
 func (s *Store) Guard(ctx context.Context, source, signedHash string, claimed EventID, life time.Duration) (EventID, error) {
 	doc, _ := json.Marshal(claimed, jsontext.AllowInvalidUTF8(true)) // strings cannot fail
 	item := Item{Entry: Entry{Key: "guard/" + record.Key(source, signedHash)}, Expires: s.now().Add(life), Doc: string(doc)}

@@ -7,7 +7,8 @@ import (
 	"time"
 )
 
-// Index is an ordered list of items, spread over Shards partitions. All but Timeline share one sparse index of the table.
+// Index is an ordered list of items, spread over Shards partitions.
+// All but Timeline share one sparse index of the table.
 type Index string
 
 // The indexes.
@@ -19,7 +20,7 @@ const (
 	Conflicts Index = "conflict"
 	// Objects holds a marker for each body in S3, by the time of its next check.
 	Objects Index = "object"
-	// Lines holds the lines of ordered events that are not empty, by the time of their next check.
+	// Lines holds the non-empty lines of ordered events, by the time of their next check.
 	Lines Index = "order"
 	// ignoredUntyped holds the ignored records that have no type and can still be replayed, by expiry.
 	ignoredUntyped Index = "untyped"
@@ -58,7 +59,8 @@ func (item *Item) list(index Index, recordKey string, at time.Time) {
 	item.At = at
 }
 
-// retire takes the item out of its index and lets it expire, since no function may delete.
+// retire takes the item out of its index and lets it expire.
+// It stands in for a delete, which no function's role allows.
 func (item *Item) retire(now time.Time) {
 	item.Partition = ""
 	item.At = time.Time{}

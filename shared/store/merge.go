@@ -7,7 +7,8 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// Merged yields a whole index in order. Expected is about how many entries the caller will take, or 0 for all.
+// Merged yields all shards of an index, merged in order.
+// The expected count sizes the first pages: it is about how many entries the caller will take, or 0 for all.
 func (s *Store) Merged(ctx context.Context, index Index, span Span, expected int) iter.Seq2[Entry, error] {
 	return s.merged(ctx, index, AllShards, span, expected)
 }
@@ -55,7 +56,7 @@ type shardReader struct {
 	ended   bool
 }
 
-// fill reads on until it has an entry, or the shard has no more.
+// fill reads pages until the reader has an entry, or the shard has no more.
 func (r *shardReader) fill(ctx context.Context, table Table) error {
 	for len(r.entries) == 0 && !r.ended {
 		page, err := table.Query(ctx, r.query)

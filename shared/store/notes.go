@@ -8,7 +8,7 @@ import (
 // Note is a small piece of shared state, such as a poll's cursor, as the JSON of a struct T.
 type Note[T any] struct {
 	Key string
-	// Life, if set, is how long it lasts after a change.
+	// Life, if set, is how long after its last change the note expires.
 	Life time.Duration
 }
 
@@ -17,7 +17,8 @@ func (n Note[T]) Read(ctx context.Context, s *Store) (T, error) {
 	return n.Update(ctx, s, func(*T) bool { return false })
 }
 
-// Update stores what change makes of the note, if change says so. It runs change again if another writer came first.
+// Update applies change to the note, and stores the result if change returns true.
+// If another writer came first, it reads the note and applies change again.
 func (n Note[T]) Update(ctx context.Context, s *Store, change func(*T) (save bool)) (T, error) {
 	var value T
 	err := Retry(func() error {

@@ -13,18 +13,20 @@ const (
 	maxInline = 32 << 10
 
 	objectPrefix = "bodies/"
-	// OutboxPrefix holds bodies too large for EventBridge, by delivery key. No record names them; a lifecycle rule deletes them.
+	// OutboxPrefix holds bodies too large for EventBridge, by delivery key.
+	// No record names these objects, so a lifecycle rule deletes them.
 	OutboxPrefix = "outbox/"
-	// firstCheck is far past the end of the request that might still create the record.
+	// firstCheck is how long sweep leaves a new object alone.
+	// By then the request that might still create the object's record has long ended.
 	firstCheck = time.Hour
 	nextCheck  = 3 * 24 * time.Hour
-	// expiryGrace spares a body whose record looks expired here but not by an operator's clock.
+	// expiryGrace keeps a body whose record has expired by this function's clock, but perhaps not by an operator's.
 	expiryGrace = 24 * time.Hour
 )
 
-// putObject stores a large request under a key of its own, so no other request
-// can overwrite it. A marker item goes first: whatever happens next, sweep
-// will find the object. A lifecycle rule cannot do that job, since dead records never expire.
+// putObject stores a large request under a unique key, so that no other request can overwrite it.
+// A marker item is written first, so that sweep finds the object even if the record is never created.
+// A lifecycle rule cannot clean up instead, since dead records never expire.
 func (s *Store) putObject(ctx context.Context, recordKey string, packed []byte) (string, error) {
 	key := objectPrefix + recordKey + "/" + nonce()
 	marker := Item{Entry: Entry{Key: key}}
@@ -59,7 +61,7 @@ func (s *Store) CleanUp(ctx context.Context, key string) (deleted bool, err erro
 	} else if err != nil || marker.Partition == "" || s.now().Before(marker.At) {
 		return false, err
 	}
-	named, err := s.named(ctx, key)
+	named, err := s.isReferenced(ctx, key)
 	if err != nil {
 		return false, err
 	}
@@ -77,7 +79,8 @@ func (s *Store) CleanUp(ctx context.Context, key string) (deleted bool, err erro
 	return !named, nil
 }
 
-func (s *Store) named(ctx context.Context, object string) (bool, error) {
+// isReferenced reports whether the record for which the object was stored still names it.
+func (s *Store) isReferenced(ctx context.Context, object string) (bool, error) {
 	recordKey, _, _ := strings.Cut(strings.TrimPrefix(object, objectPrefix), "/")
 	item, err := s.get(ctx, recordKey, expiryGrace)
 	if errors.Is(err, ErrNotFound) {

@@ -9,7 +9,8 @@ import (
 	"postern/shared/store/record"
 )
 
-// Create stores a new record with its request, unless that is erased, or returns ErrChanged if the id is taken.
+// Create stores a new record, or returns ErrChanged if the id is taken.
+// The request is stored too, unless the record is marked as erased.
 func (s *Store) Create(ctx context.Context, r *record.Record, payload record.Payload) error {
 	if !r.Erased.At.IsZero() {
 		return write(ctx, r, s.create)
@@ -44,7 +45,8 @@ func (s *Store) Get(ctx context.Context, key string) (*record.Record, error) {
 	return decodeRecord(item)
 }
 
-// GetMany reads up to MaxBatch records in the order of their keys, less those that are absent. A key that is repeated counts once.
+// GetMany reads up to MaxBatch records, in the order of the given keys.
+// It leaves out absent records, and reads a repeated key once.
 func (s *Store) GetMany(ctx context.Context, keys []string) ([]*record.Record, error) {
 	if len(keys) == 0 {
 		return nil, nil
@@ -80,7 +82,8 @@ func (s *Store) GetMany(ctx context.Context, keys []string) ([]*record.Record, e
 // ErrBodyGone means that a record names an object which the bucket lacks.
 var ErrBodyGone = errors.New("the body was not found in the bucket")
 
-// IsRequestLost reports whether an error of Payload means that the request will never load: it is gone, damaged or erased.
+// IsRequestLost reports whether an error from Payload means that the request will never load, because it is gone,
+// damaged or erased.
 func IsRequestLost(err error) bool {
 	return errors.Is(err, ErrBodyGone) || errors.Is(err, record.ErrDamaged) || errors.Is(err, record.ErrErased)
 }
@@ -121,7 +124,7 @@ func write(ctx context.Context, r *record.Record, put func(context.Context, Item
 	case r.State == record.Conflict:
 		item.list(Conflicts, item.Key, r.ReceivedAt)
 	case r.IsIgnoredUntyped() && r.Erased.At.IsZero():
-		// The index lists an item for days past its TTL. Ordered by expiry, a query can leave those out.
+		// An index lists an item for days past its TTL. Listing by expiry lets a query leave expired records out.
 		item.list(ignoredUntyped, item.Key, r.Expires)
 	}
 	version, err := put(ctx, item)

@@ -22,7 +22,7 @@ func (s *Store) NotePreviousSecret(ctx context.Context, source string) error {
 	return err
 }
 
-// PreviousSecretMatched is when that last happened, or zero.
+// PreviousSecretMatched is when a request of the source last matched its previous secret, or zero.
 func (s *Store) PreviousSecretMatched(ctx context.Context, source string) (time.Time, error) {
 	p, err := previousSecretOf(source).Read(ctx, s)
 	return p.Matched, err

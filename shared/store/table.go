@@ -10,9 +10,10 @@ import (
 	"postern/shared/store/record"
 )
 
-// reader is this release's version as a reader of items. A release that only adds fields leaves it alone, since
-// older ones keep what they do not know. One that writes what they would misread raises it on those items.
-const reader = 1
+// readerVersion is the newest item format that this release can read.
+// A release that only adds fields keeps the number, since older releases write back the fields that they do not know.
+// A release that writes items which older releases would misread must raise the number on those items.
+const readerVersion = 1
 
 var (
 	// ErrNotFound means that the item or object is absent, or past its TTL.
@@ -24,13 +25,13 @@ var (
 // Item is one row of the table.
 type Item struct {
 	Entry
-	// NeedsReader is the oldest reader that may act on the item.
+	// NeedsReader is the lowest readerVersion that may act on the item.
 	NeedsReader int
 	Version     string
 	Expires     time.Time
-	// Partition puts the item in the sparse index, ordered by At.
+	// Partition is the item's partition in the sparse index, which is ordered by At. If empty, the item is not listed.
 	Partition string
-	// Timeline puts it in the other index, ordered by ReceivedAt.
+	// Timeline is the item's partition in the timeline index, which is ordered by ReceivedAt.
 	Timeline                string
 	Doc                     string
 	Packed, ConfirmedObject []byte
@@ -38,7 +39,7 @@ type Item struct {
 	Unknown record.Attributes
 }
 
-// Entry is what an index holds of an item. Apart from At none of it changes, since each change costs a write.
+// Entry is what an index holds of an item. Only At ever changes, since each change costs an index write.
 type Entry struct {
 	Key          string
 	At           time.Time
@@ -54,7 +55,7 @@ type Span struct {
 
 // Query selects a page of one partition of an index, in order of At.
 type Query struct {
-	// Timeline picks that index, in which an entry's At is its ReceivedAt.
+	// Timeline queries the timeline index instead of the sparse one. An entry's At is then its ReceivedAt.
 	Timeline  bool
 	Partition string
 	Span
@@ -72,18 +73,18 @@ type Page struct {
 // MaxBatch is the most items that DynamoDB reads in one call.
 const MaxBatch = 100
 
-// Table is DynamoDB. Both writes also succeed where the stored version is the
-// item's own, so that the retry of a write whose response was lost does not fail.
+// Table is DynamoDB. Create and Replace also succeed if the table already has the version being written, so that a
+// write whose response was lost can be retried.
 type Table interface {
 	// Create writes the item if its key is free or expired by now, else returns ErrChanged.
 	Create(ctx context.Context, item Item, now time.Time) error
 	// Replace writes the item if the stored one has the old version, else returns ErrChanged.
 	Replace(ctx context.Context, item Item, oldVersion string) error
-	// Get reads consistently. It returns an expired item that is not yet deleted.
+	// Get reads consistently. It also returns an item that has expired but is not yet deleted.
 	Get(ctx context.Context, key string) (Item, error)
 	// GetMany is Get for up to MaxBatch different keys. It leaves out absent items, and keeps no order.
 	GetMany(ctx context.Context, keys []string) ([]Item, error)
-	// Query reads an index, which may be behind the table.
+	// Query reads an index, which may lag behind the table.
 	Query(ctx context.Context, q Query) (Page, error)
 }
 
@@ -108,14 +109,14 @@ func New(table Table, bucket Bucket, now func() time.Time) *Store {
 }
 
 func (s *Store) create(ctx context.Context, item Item) (version string, err error) {
-	item.NeedsReader = reader
+	item.NeedsReader = readerVersion
 	item.Version = nonce()
 	return item.Version, s.table.Create(ctx, item, s.now())
 }
 
 func (s *Store) replace(ctx context.Context, item Item) (version string, err error) {
 	old := item.Version
-	item.NeedsReader = reader
+	item.NeedsReader = readerVersion
 	item.Version = nonce()
 	return item.Version, s.table.Replace(ctx, item, old)
 }
@@ -133,16 +134,16 @@ func (s *Store) usable(item Item, grace time.Duration) (Item, error) {
 	switch {
 	case !item.Expires.IsZero() && !s.now().Before(item.Expires.Add(grace)):
 		return Item{}, ErrNotFound
-	case item.NeedsReader > reader:
+	case item.NeedsReader > readerVersion:
 		return Item{}, fmt.Errorf("item %s has format %d, from a later release; use that release", item.Key, item.NeedsReader)
 	}
 	return item, nil
 }
 
-// maxTries bounds a loop of read and write. Each failure means that another writer got on.
+// maxTries bounds Retry. Each failed try means that another writer succeeded.
 const maxTries = 8
 
-// Retry runs a read and its conditional write again while another writer comes first.
+// Retry runs step, a read and its conditional write, again while it returns ErrChanged.
 func Retry(step func() error) error {
 	err := step()
 	for i := 1; i < maxTries && errors.Is(err, ErrChanged); i++ {

@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// IgnoredUntyped yields the ignored records that have no type, less those that are erased or expired.
-// It is no part of Count, so that sweep does not pay for it every minute.
+// IgnoredUntyped yields the ignored records that have no type and are neither erased nor expired.
+// Count leaves these records out, so that sweep does not pay to list them every minute.
 func (s *Store) IgnoredUntyped(ctx context.Context) iter.Seq2[Entry, error] {
 	// A span includes its start, and a record that expires now is already absent.
 	unexpired := Span{From: s.now().Add(time.Millisecond)}

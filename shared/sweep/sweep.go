@@ -1,5 +1,5 @@
-// Package sweep is the sweep function: it sends a message for each record
-// whose own is overdue or was never sent, and deletes bodies that no record names.
+// Package sweep is the sweep function. It sends a new queue message for each record whose message is overdue or was
+// never sent, and deletes the bodies in S3 that no record names.
 package sweep
 
 import (
@@ -25,11 +25,13 @@ const (
 	CleanUpBudget = 5 * time.Second
 	GaugeBudget   = 10 * time.Second
 
-	// lookAhead reaches to the next run. A retry that is due sooner gets a delayed message, and so keeps its own time.
+	// lookAhead is the time until the next run.
+	// A retry that is due sooner gets a delayed message now, so that it starts on time.
 	lookAhead = time.Minute
 
 	concurrency = 32
-	// maxFailures ends a pass that a sick table or queue fails, since each failed send puts a record off.
+	// maxFailures ends a pass early while the table or the queue is failing, since each failed send postpones a
+	// record's next wake-up.
 	maxFailures = 20
 )
 
@@ -83,7 +85,7 @@ func (s *Sweeper) Handle(ctx context.Context) error {
 	return err
 }
 
-// Wake sends the messages that are due, those of records, backlogs and lines, and returns how many.
+// Wake sends the queue messages that are due for records, backlogs and lines, and returns how many it sent.
 func (s *Sweeper) Wake(ctx context.Context) (int, error) {
 	var backlogs, advanced int
 	var group errgroup.Group
@@ -106,7 +108,7 @@ func (s *Sweeper) wakeBacklogs(ctx context.Context) (int, error) {
 	return s.Flow.WakeBacklogs(ctx, lookAhead)
 }
 
-// checkLine wakes the first event of a line, in case the message that should have done so was lost.
+// checkLine wakes the first event of a line, in case that event's queue message was lost.
 func (s *Sweeper) checkLine(ctx context.Context, key string) (bool, error) {
 	message, send, err := s.Lines.Check(ctx, key)
 	if err != nil || !send {
@@ -116,10 +118,10 @@ func (s *Sweeper) checkLine(ctx context.Context, key string) (bool, error) {
 	return err == nil, err
 }
 
-// wake goes by a consistent read, since the index may be stale.
+// wake sends a record's queue message if that is overdue. It reads the record first, since the index may be stale.
 func (s *Sweeper) wake(ctx context.Context, key string) (bool, error) {
 	woken, err := s.wakeIfOverdue(ctx, key)
-	// If another writer came first, the record is either seen to, or overdue still at the next run.
+	// If another writer came first, either that writer has moved the record on, or the next run finds it still overdue.
 	if errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrChanged) {
 		return false, nil
 	}
@@ -154,9 +156,9 @@ func (s *Sweeper) pass(ctx context.Context, index store.Index, until time.Time, 
 	var acted, failed atomic.Int64
 	var group errgroup.Group
 	group.SetLimit(concurrency)
-	// Work that has begun is not cancelled: a record moved on without its message would wait for nothing.
+	// A visit that has begun is not cancelled, since it could postpone a record's WakeAt and then not send the message.
 	more := func() bool { return s.Now().Sub(start) < budget && failed.Load() < maxFailures && ctx.Err() == nil }
-	// Runs that are cut short start on different shards, so that none is starved.
+	// Each run starts on a different shard, so that runs which are cut short starve no shard.
 	first := int(start.Unix() / 60)
 	var queryErr error
 	for shard := first; shard < first+store.Shards && more(); shard++ {

@@ -12,9 +12,10 @@ import (
 )
 
 const (
-	// dispatcherRate is how many deliveries a second one worker's CPU carries from a backlog, with some to spare.
+	// dispatcherRate is how many deliveries a second one worker's CPU can send from a backlog, with some to spare.
 	dispatcherRate = 64
-	// entriesToConfirm is how many listed entries may turn out to be removed before a backlog is taken to have more.
+	// entriesToConfirm is how many listed entries hasEntries reads.
+	// If all of that many turn out to be removed, it assumes that live entries follow.
 	entriesToConfirm = 20
 )
 
@@ -24,7 +25,8 @@ type backlog struct {
 	shards      store.ShardRange
 }
 
-// dispatchersFor is the number of groups. It is a power of two, so that all have as many shards.
+// dispatchersFor is how many groups a destination's backlog is split into.
+// It is a power of two, so that all groups have the same number of shards.
 func dispatchersFor(settings config.Destination) int {
 	count := 1
 	for settings.Concurrency == 0 && count < store.Shards && settings.Rate.PerSecond() > float64(count*dispatcherRate) {
@@ -55,8 +57,8 @@ func (b backlog) name() string {
 	return fmt.Sprintf("%s/%d+%d", b.destination, b.shards.First, b.shards.Count)
 }
 
-// wake sends the backlog's message. SQS would round the wait up, which wastes some of a rate, so it is rounded down.
-// A wait that no message can make is left to sweep.
+// wake sends the backlog's wake-up message. The wait is rounded down to whole seconds, since rounding up would waste
+// some of a rate. A wait that is too long for SQS is left to sweep.
 func (c *Controller) wake(ctx context.Context, b backlog, wait time.Duration) error {
 	if wait > record.MaxDelay {
 		return nil
@@ -66,7 +68,8 @@ func (c *Controller) wake(ctx context.Context, b backlog, wait time.Duration) er
 	return c.queue.Send(ctx, message)
 }
 
-// hasEntries confirms what the index lists, since that may still list entries that were removed.
+// hasEntries reports whether the backlog has entries.
+// It reads each listed entry, since the index may still list entries that were removed.
 func (c *Controller) hasEntries(ctx context.Context, b backlog) (bool, error) {
 	listed, err := c.records.FrontOfBacklog(ctx, b.destination, b.shards, entriesToConfirm)
 	if err != nil {

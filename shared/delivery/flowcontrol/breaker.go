@@ -9,10 +9,12 @@ const (
 	// The breaker trips once tripEvents new events have failed over tripAfter, with no success between.
 	tripEvents = 20
 	tripAfter  = time.Minute
-	// Fewer events do over a longer time. An ordered destination has only as many failing events as it has keys.
+	// It also trips once tripFewEvents have failed over tripFewAfter, because an ordered destination has only as many
+	// failing events as it has order keys.
 	tripFewEvents = 5
 	tripFewAfter  = 5 * time.Minute
-	// It also trips once tripDenials events in a row were denied, however far apart. So few, because each denial kills its event.
+	// It also trips once tripDenials events in a row were denied, however far apart.
+	// The number is small because each denial kills its event.
 	tripDenials = 3
 	// forgetAfter ends a run of failures that has gone quiet.
 	forgetAfter = 5 * time.Minute
@@ -43,7 +45,8 @@ func (s *State) succeed(now time.Time) (changed bool) {
 	return changed
 }
 
-// fail counts only first attempts as new evidence, so that the retries of a few bad events cannot trip it again and again.
+// fail counts a failure. Only first attempts are new evidence, so that the retries of a few bad events cannot trip the
+// breaker again and again.
 func (s *State) fail(o Observation, now time.Time) (changed bool) {
 	if s.isTripped() {
 		return false
@@ -71,8 +74,8 @@ func (s *State) fail(o Observation, now time.Time) (changed bool) {
 	return false
 }
 
-// deny counts a 401 or 403. It leaves out the retries of deliveries that an outage spared from dying,
-// so that a few events which are always denied cannot trip the breaker again and again.
+// deny counts a 401 or 403. It leaves out the retries of deliveries with MetOutage, which survive a denial.
+// Otherwise a few events that are always denied could trip the breaker again and again.
 func (s *State) deny(o Observation, now time.Time) (changed bool) {
 	isSparedRetry := !o.isFirst() && o.Before.MetOutage
 	if s.isTripped() || isSparedRetry || slices.Contains(s.Denied, o.shortKey()) {

@@ -12,28 +12,28 @@ import (
 	"postern/shared/store/record"
 )
 
-// cacheFor keeps a pause within its promised 10 seconds.
+// cacheFor is how long a State is cached. It is short enough for a pause to take effect within the promised 10 seconds.
 const cacheFor = 5 * time.Second
 
 // State is what all workers know of a destination. Its JSON is a stored format.
 type State struct {
-	// Paused is since when an operator has held the destination, or zero.
+	// Paused is when an operator paused the destination, or zero if it is not paused.
 	Paused time.Time `json:"paused,omitzero"`
-	// Tripped is since when the breaker has held it, or zero.
+	// Tripped is when the breaker tripped, or zero if it is not tripped.
 	Tripped time.Time `json:"tripped,omitzero"`
-	// Opened is when it was last resumed, or its breaker reset.
+	// Opened is when the destination was last resumed, or its breaker last reset.
 	Opened time.Time `json:"opened,omitzero"`
-	// Throttled means that it has answered 429, and its window is not yet full again.
+	// Throttled means that the destination has answered 429, and its window is not yet full again.
 	Throttled bool `json:"throttled,omitzero"`
-	// RetryAt is until when a 429's Retry-After holds it.
+	// RetryAt is when the latest Retry-After of a 429 ends. Nothing is sent to the destination before then.
 	RetryAt time.Time `json:"retry_at,omitzero"`
-	// HasHeld spares sweep the backlog of a destination that has never had one.
+	// HasHeld means that an event has been held for the destination. Until then sweep need not list the backlog.
 	HasHeld bool `json:"has_held,omitzero"`
 
 	Breaker
 }
 
-// StateOf names a destination's state.
+// StateOf is the note that stores a destination's state.
 func StateOf(destination string) store.Note[State] {
 	return store.Note[State]{Key: "valve/" + destination}
 }
@@ -65,7 +65,8 @@ type Controller struct {
 	cache   map[string]cached
 	tickets map[string]*ticketBlock
 
-	// noneRemoved means that the roster has been seen to hold no destination but the configuration's.
+	// noneRemoved means that this instance has seen the Roster with no removed destinations, and need not read it
+	// again.
 	noneRemoved atomic.Bool
 }
 
@@ -94,7 +95,8 @@ func (c *Controller) Pause(ctx context.Context, destination string) error {
 	return err
 }
 
-// Resume ends a pause, a trip and a Retry-After, and reports whether any held the destination. StartBacklog must follow.
+// Resume ends a pause, a trip and a Retry-After, and reports whether any of them held the destination.
+// StartBacklog must follow.
 func (c *Controller) Resume(ctx context.Context, destination string) (wasHeld bool, err error) {
 	_, err = c.update(ctx, destination, func(s *State) bool {
 		wasHeld = s.isPaused() || s.isTripped() || c.now().Before(s.RetryAt)
@@ -108,7 +110,8 @@ func (c *Controller) Resume(ctx context.Context, destination string) (wasHeld bo
 	return wasHeld, err
 }
 
-// StartBacklog has a worker attend to a resumed destination, as soon as no cache can say that it is paused.
+// StartBacklog sends the messages that drain a resumed destination's backlog.
+// They are delayed until no worker's cache can still say that the destination is paused.
 func (c *Controller) StartBacklog(ctx context.Context, destination string) error {
 	for _, b := range c.backlogsOf(destination) {
 		if err := c.wake(ctx, b, cacheFor+time.Second); err != nil {
@@ -118,22 +121,22 @@ func (c *Controller) StartBacklog(ctx context.Context, destination string) error
 	return nil
 }
 
-// refresh reads the destination's state, unless the cached one is recent.
+// refresh reads the destination's state, unless the cache has a recent copy.
 func (c *Controller) refresh(ctx context.Context, destination string) error {
-	if c.now().Sub(c.remembered(destination).at).Abs() < cacheFor {
+	if c.now().Sub(c.cachedState(destination).at).Abs() < cacheFor {
 		return nil
 	}
 	_, err := c.update(ctx, destination, func(*State) bool { return false })
 	return err
 }
 
-func (c *Controller) remembered(destination string) cached {
+func (c *Controller) cachedState(destination string) cached {
 	c.cacheMu.Lock()
 	defer c.cacheMu.Unlock()
 	return c.cache[destination]
 }
 
-// updateCache changes only this instance's copy of the state, and reports whether change says to store that.
+// updateCache changes only this instance's copy of the state, and returns what change returns.
 func (c *Controller) updateCache(destination string, change func(*State) bool) bool {
 	c.cacheMu.Lock()
 	defer c.cacheMu.Unlock()
@@ -143,7 +146,7 @@ func (c *Controller) updateCache(destination string, change func(*State) bool) b
 	return changed
 }
 
-// update also renews the cache, whether or not it changes anything.
+// update applies change to the stored state. It also refreshes the cache, even if nothing changed.
 func (c *Controller) update(ctx context.Context, destination string, change func(*State) bool) (State, error) {
 	asked := c.now()
 	state, err := StateOf(destination).Update(ctx, c.records, change)

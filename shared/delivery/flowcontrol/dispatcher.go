@@ -15,7 +15,7 @@ import (
 const (
 	// tick is how often a dispatcher renews its lease and lists its backlog.
 	tick = 500 * time.Millisecond
-	// gatherFor is no time on a real clock. In a simulation it lets all else of that instant happen first.
+	// gatherFor is negligible on a real clock. In a simulation it lets everything else at that instant happen first.
 	gatherFor = 10 * time.Nanosecond
 	// listLength is more entries than a dispatcher serves in a tick.
 	listLength = 100
@@ -23,15 +23,16 @@ const (
 	skipServedFor = 2 * time.Second
 )
 
-// dispatcher serves one backlog for one worker, whenever that holds the lease.
+// dispatcher serves one backlog for one worker, whenever that worker holds the backlog's lease.
 type dispatcher struct {
 	gate    *Gate
 	backlog backlog
 	// changed wakes run.
 	changed chan struct{}
-	// leasing is held while the lease is taken or given up.
+	// leasing is locked while the lease is being taken or given up.
 	leasing orderedLock
-	// doc is the lease's item as last read or written, or nil. Only the taker uses it, and then run.
+	// doc is the lease's item as last read or written, or nil.
+	// It needs no mu: asHolder uses it while taking the lease, and only run uses it after that.
 	doc *store.Document[lease]
 
 	mu      sync.Mutex
@@ -41,13 +42,13 @@ type dispatcher struct {
 	// front holds the events to serve next, and frontIsAll says that the index listed no others.
 	front      []store.Held
 	frontIsAll bool
-	// serving holds the events that are with the worker, and served when each of the latest came back.
+	// serving holds the events whose jobs are running. served holds when each recent job ended.
 	serving map[store.Held]bool
 	served  map[store.Held]time.Time
-	// isStuck means that the last event that came back was neither sent nor removed.
+	// isStuck means that the last job to end neither sent its event nor freed its backlog entry.
 	isStuck bool
 
-	// permits counts those that have not ended, and unsent those of them that have no send time yet.
+	// permits counts the permits that have not ended. unsent counts those permits that have no send time yet.
 	permits, unsent int
 	// promisedUntil is how far ahead the permits have used up the rate.
 	promisedUntil time.Time
@@ -68,7 +69,7 @@ func (d *dispatcher) run(ctx context.Context) {
 	isTick := true
 	d.letChangesGather()
 	for {
-		// This is asked before the list, so that a dispatcher never leaves on an old one.
+		// Ask before listing, so that a dispatcher never leaves on the strength of an old list.
 		mayLeave := d.mayLeave()
 		if d.needsList(isTick, mayLeave) {
 			d.list(ctx)
@@ -113,7 +114,7 @@ func (d *dispatcher) notify() {
 	}
 }
 
-// needsList says yes at each tick, and before an idle dispatcher leaves.
+// needsList reports whether to list the backlog now: at each tick, and before an idle dispatcher leaves.
 func (d *dispatcher) needsList(isTick, mayLeave bool) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -122,7 +123,8 @@ func (d *dispatcher) needsList(isTick, mayLeave bool) bool {
 	return isDue && d.lease.HasBacklog && d.isServing(allowed) && !d.lease.mustRest(allowed)
 }
 
-// list reads the front afresh, so that a quiet source's event goes ahead of a flood that was listed before it.
+// list reads the front of the backlog afresh, so that a quiet source's event goes ahead of a flood that was listed
+// before it.
 func (d *dispatcher) list(ctx context.Context) {
 	d.mu.Lock()
 	maps.DeleteFunc(d.served, func(_ store.Held, at time.Time) bool { return d.gate.now().Sub(at) > skipServedFor })
@@ -153,6 +155,7 @@ func (d *dispatcher) list(ctx context.Context) {
 	}
 }
 
+// isTaken reports whether the event is being served, or just was. The caller holds mu.
 func (d *dispatcher) isTaken(held store.Held) bool {
 	_, wasServed := d.served[held]
 	return wasServed || d.serving[held]
@@ -164,7 +167,7 @@ func (d *dispatcher) serveFront() time.Time {
 	defer d.mu.Unlock()
 	allowed := d.limits()
 	for len(d.front) > 0 && d.hasRoom(allowed) {
-		start := latest(d.lease.nextFromBacklog(allowed), d.promisedUntil.Add(-lead))
+		start := latest(d.lease.nextFromBacklog(allowed), d.promisedUntil.Add(-leadTime))
 		if allowed.now.Before(start) {
 			return start
 		}
@@ -184,13 +187,13 @@ func (d *dispatcher) serveFront() time.Time {
 }
 
 func (d *dispatcher) serve(ctx context.Context, held store.Held, permit *Permit) {
-	isSpent, err := d.deliverAndRemove(ctx, held, permit)
-	// An entry that has changed is needed again.
+	entryIsDone, err := d.deliverAndRemove(ctx, held, permit)
+	// ErrChanged is no failure: the event was held again, and needs its entry.
 	if !errors.Is(err, store.ErrChanged) {
 		d.logFailure(ctx, err)
 	}
 	d.mu.Lock()
-	d.isStuck = !isSpent && !permit.hasSendTime
+	d.isStuck = !entryIsDone && !permit.hasSendTime
 	delete(d.serving, held)
 	d.served[held] = d.gate.now()
 	d.mu.Unlock()
@@ -198,8 +201,9 @@ func (d *dispatcher) serve(ctx context.Context, held store.Held, permit *Permit)
 	d.notify()
 }
 
-// deliverAndRemove reads the entry before the job reads the record, so that the removal fails if the event is held again after that.
-func (d *dispatcher) deliverAndRemove(ctx context.Context, held store.Held, permit *Permit) (isSpent bool, err error) {
+// deliverAndRemove runs the event's job, and removes the backlog entry if the record no longer needs it.
+// The entry is read before the job reads the record, so that the removal fails if the event is held again meanwhile.
+func (d *dispatcher) deliverAndRemove(ctx context.Context, held store.Held, permit *Permit) (entryIsDone bool, err error) {
 	entry, err := d.gate.records.BacklogEntry(ctx, d.backlog.destination, held.RecordKey)
 	if errors.Is(err, store.ErrNotFound) {
 		return true, nil // the index is stale
@@ -212,7 +216,7 @@ func (d *dispatcher) deliverAndRemove(ctx context.Context, held store.Held, perm
 
 func (d *dispatcher) limits() limits { return d.gate.limitsOf(d.backlog.destination) }
 
-// isIdle reports whether nothing that the dispatcher started is still under way. The caller holds mu.
+// isIdle reports whether all the dispatcher's permits and jobs have ended. The caller holds mu.
 func (d *dispatcher) isIdle() bool { return d.permits == 0 && len(d.serving) == 0 }
 
 // othersWait reports whether the backlog may have events that are yet to be served. The caller holds mu.

@@ -16,10 +16,10 @@ type Worker interface {
 	// WindingDown is closed once the worker takes no more work.
 	WindingDown() <-chan struct{}
 	// Deliver runs a job for a held event, and reports whether its entry in the backlog may be removed.
-	Deliver(ctx context.Context, recordKey string, permit *Permit) (entryIsSpent bool)
+	Deliver(ctx context.Context, recordKey string, permit *Permit) (mayRemoveEntry bool)
 }
 
-// Gate is one worker's way to the destinations. It is safe for concurrent use.
+// Gate decides which of one worker's deliveries may be sent, and holds the rest. It is safe for concurrent use.
 type Gate struct {
 	*Controller
 	worker Worker
@@ -30,7 +30,8 @@ type Gate struct {
 	// sentWhileOpen counts each destination's deliveries that are under way without a lease.
 	sentWhileOpen map[string]int
 	dispatchers   map[backlog]*dispatcher
-	unstored      map[string][]stateChange
+	// unstored holds each destination's state changes that are in the cache but not yet in the table.
+	unstored map[string][]stateChange
 }
 
 // NewGate returns the gate of one invocation.
@@ -41,7 +42,7 @@ func (c *Controller) NewGate(worker Worker) *Gate {
 	}
 }
 
-// Admit gives a permit for a delivery that is ready, or nil if it must be held.
+// Admit gives a permit for a delivery that is ready, or nil if the delivery must be held.
 func (g *Gate) Admit(ctx context.Context, recordKey string, d record.Delivery) (*Permit, error) {
 	if err := g.refresh(ctx, d.Destination); err != nil {
 		return nil, err
@@ -71,8 +72,8 @@ func (g *Gate) endWhileOpen(destination string) {
 	g.sentWhileOpen[destination]--
 }
 
-// IsTripped reports whether the breaker was tripped when the worker last knew.
-func (g *Gate) IsTripped(destination string) bool { return g.remembered(destination).isTripped() }
+// IsTripped reports whether the destination's breaker is tripped, by the cached state.
+func (g *Gate) IsTripped(destination string) bool { return g.cachedState(destination).isTripped() }
 
 // Entry is an event's entry in a backlog.
 type Entry struct {
@@ -80,7 +81,7 @@ type Entry struct {
 	held        store.Held
 }
 
-// Hold gives the event an entry in the destination's backlog. The record must be stored next, and then Attend must follow.
+// Hold gives the event an entry in the destination's backlog. The caller must then store the record, and call Attend.
 func (g *Gate) Hold(ctx context.Context, destination string, r *record.Record) (Entry, error) {
 	if err := g.noteHasHeld(ctx, destination); err != nil {
 		return Entry{}, err
@@ -94,7 +95,7 @@ func (g *Gate) Hold(ctx context.Context, destination string, r *record.Record) (
 }
 
 func (c *Controller) noteHasHeld(ctx context.Context, destination string) error {
-	if c.remembered(destination).HasHeld {
+	if c.cachedState(destination).HasHeld {
 		return nil
 	}
 	_, err := c.update(ctx, destination, func(s *State) bool {
@@ -105,12 +106,12 @@ func (c *Controller) noteHasHeld(ctx context.Context, destination string) error 
 	return err
 }
 
-// Attend sees to it that a dispatcher comes to the entry.
+// Attend makes sure that some dispatcher will serve the entry.
 func (g *Gate) Attend(ctx context.Context, entry Entry) error {
 	return g.dispatcherOf(entry.Destination, store.ShardOf(entry.held.RecordKey)).attend(ctx, entry.held)
 }
 
-// Wake acts on a backlog's message.
+// Wake handles a backlog's wake-up message: it makes sure that a dispatcher serves the backlog, unless that is empty.
 func (g *Gate) Wake(ctx context.Context, m record.Message) error {
 	d := g.dispatcherOf(m.Backlog, m.Shard)
 	stored, err := d.backlog.leaseNote().Read(ctx, g.records)

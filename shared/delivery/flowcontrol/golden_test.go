@@ -29,7 +29,7 @@ func TestGoldenLeaseAndTicket(t *testing.T) {
 	at := func(second int) time.Time { return time.Date(2026, 1, 2, 3, 4, second, 0, time.UTC) }
 	pin(t, "lease.json", lease{
 		Holder: "TOKEN", Until: at(6), HasBacklog: true, RestsUntil: at(5), Position: 7, NextSend: at(7),
-		Window: window{Size: 2.5, Doubling: true, Refusals: 2}, Stragglers: stragglers{"OLD": {Count: 1, Until: at(10)}},
+		Window: window{Size: 2.5, Doubling: true, Refusals: 2}, LeftInFlight: inFlightByWorker{"OLD": {Count: 1, Until: at(10)}},
 		Probes: probes{NextHeld: at(8), NextNew: at(9), Count: 4, Last: store.Held{RecordKey: "ab", Ticket: 9}, Walked: store.Held{RecordKey: "cd", Ticket: 8}},
 	})
 	pin(t, "last-ticket.json", lastTicket{Ticket: 7})

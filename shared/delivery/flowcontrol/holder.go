@@ -8,7 +8,8 @@ import (
 	"postern/shared/store/record"
 )
 
-// admit gives a permit to a delivery that is not in the backlog, if it may go at once. It takes the lease for that.
+// admit gives a permit to a delivery that is not in the backlog, if the delivery may go at once.
+// It takes the lease if need be.
 func (d *dispatcher) admit(ctx context.Context) (permit *Permit, err error) {
 	err = d.asHolder(ctx, (*lease).takeToSend, func() { permit = d.permitForNew() })
 	return permit, err
@@ -16,7 +17,7 @@ func (d *dispatcher) admit(ctx context.Context) (permit *Permit, err error) {
 
 // attend makes sure that some dispatcher comes to the backlog.
 func (d *dispatcher) attend(ctx context.Context, added ...store.Held) error {
-	// Resume sends a message.
+	// A paused backlog needs no dispatcher. StartBacklog sends a message when the pause ends.
 	if err := d.gate.refresh(ctx, d.backlog.destination); err != nil || d.limits().isPaused() {
 		return err
 	}
@@ -28,15 +29,15 @@ func (d *dispatcher) attend(ctx context.Context, added ...store.Held) error {
 	})
 }
 
-// claim may take a stored lease for the worker with that token, and reports whether it changed the lease.
+// claim tries to take a stored lease for the worker with that token, and reports whether it changed the lease.
 type claim func(stored *lease, token string, allowed limits) (changed bool)
 
-// asHolder runs act under mu if the worker holds the lease, or gets that by the claim.
+// asHolder runs act under mu, if the worker already holds the lease or the claim takes it.
 func (d *dispatcher) asHolder(ctx context.Context, apply claim, act func()) error {
 	if d.ifHolding(act) {
 		return nil
 	}
-	// Most claims find another holder and change nothing. They are tried on a copy first, side by side.
+	// Most claims find another holder and change nothing. Trying a copy first lets those run side by side, unlocked.
 	doc, err := d.readLease(ctx)
 	if err != nil {
 		return err
@@ -67,7 +68,7 @@ func (d *dispatcher) ifHolding(act func()) bool {
 	return d.holding
 }
 
-// begin starts to serve under a lease that was just taken. The act comes first, or run would find nothing to do.
+// begin starts to serve under a lease that was just taken. It calls act first, or run would find nothing to do.
 func (d *dispatcher) begin(taken lease, act func()) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -80,7 +81,8 @@ func (d *dispatcher) begin(taken lease, act func()) {
 	d.gate.worker.Go(d.run)
 }
 
-// orderedLock is a mutex whose waiters go on strictly one after another. With a sync.Mutex, a simulation could not be replayed.
+// orderedLock is a mutex whose waiters proceed strictly one after another.
+// With a sync.Mutex, a simulation could not be replayed.
 type orderedLock chan struct{}
 
 func (l orderedLock) lock() {
@@ -98,7 +100,8 @@ func (d *dispatcher) readLease(ctx context.Context) (*store.Document[lease], err
 	return store.ReadDocument[lease](ctx, d.gate.records, d.backlog.leaseNote().Key)
 }
 
-// updateLease stores what change makes of the lease, if change says so. It reads only if another has written the item.
+// updateLease applies change to the lease, and stores the result if change returns true.
+// It starts from d.doc, and reads the item again only after a failed write.
 func (d *dispatcher) updateLease(ctx context.Context, change func(*lease) (save bool)) (saved bool, err error) {
 	err = store.Retry(func() error {
 		if d.doc == nil {
@@ -121,7 +124,7 @@ func (d *dispatcher) updateLease(ctx context.Context, change func(*lease) (save 
 	return saved, err
 }
 
-// renew extends the lease, stores the dispatcher's variables, and learns what others have noted there.
+// renew extends the lease, stores the dispatcher's variables in it, and picks up what other workers noted in it.
 func (d *dispatcher) renew(ctx context.Context) (isLost bool) {
 	until := d.gate.now().Add(record.Lease)
 	saved, err := d.updateLease(ctx, func(stored *lease) bool {
@@ -131,7 +134,7 @@ func (d *dispatcher) renew(ctx context.Context) (isLost bool) {
 		d.mu.Lock()
 		defer d.mu.Unlock()
 		d.lease.HasBacklog = d.lease.HasBacklog || stored.HasBacklog
-		d.lease.Stragglers = stored.Stragglers
+		d.lease.LeftInFlight = stored.LeftInFlight
 		*stored = d.lease
 		stored.Until = until
 		return true

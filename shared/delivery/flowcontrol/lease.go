@@ -11,18 +11,20 @@ import (
 const (
 	// longestWait is the longest that a worker waits for a send, since its time is billed.
 	longestWait = time.Second
-	// lead is how long before its time under a rate a delivery starts, to read and lease its record.
-	lead = 200 * time.Millisecond
+	// leadTime is how long before its send time a held delivery starts, to read and lease its record.
+	leadTime = 200 * time.Millisecond
 )
 
-// lease says who may send to a limited destination, and holds what one holder hands on to the next. Its JSON is a stored format.
+// lease says who may send to a limited destination, and holds what one holder hands on to the next.
+// Its JSON is a stored format.
 type lease struct {
 	// Holder is a worker's token. It is empty once the lease has been given up.
 	Holder string    `json:"holder,omitempty"`
 	Until  time.Time `json:"until,omitzero"`
-	// HasBacklog means that entries were added since a holder last found none.
+	// HasBacklog means that entries were added since a holder last found the backlog empty.
 	HasBacklog bool `json:"backlog,omitzero"`
-	// RestsUntil is the time for which the last holder sent its message.
+	// RestsUntil is when the next held delivery could start, as the last holder saw it when it left.
+	// That holder timed its wake-up message for then.
 	RestsUntil time.Time `json:"rests_until,omitzero"`
 	// Position is the ticket at the front of the backlog.
 	Position store.Ticket `json:"position,omitzero"`
@@ -31,11 +33,12 @@ type lease struct {
 	NextSend time.Time `json:"next"`
 	Window   window    `json:"window,omitzero"`
 	Probes   probes    `json:"probes,omitzero"`
-	// Stragglers take up some of a concurrency.
-	Stragglers stragglers `json:"stragglers,omitempty"`
+	// LeftInFlight counts what earlier holders are still sending, which uses up part of a concurrency.
+	LeftInFlight inFlightByWorker `json:"stragglers,omitempty"`
 }
 
-// leaseNote is apart from the destination's state, so that a busy lease cannot keep a pause from being written.
+// leaseNote is a separate item from the destination's State, so that frequent writes of the lease cannot keep a pause
+// from being written.
 func (b backlog) leaseNote() store.Note[lease] { return store.Note[lease]{Key: "pace/" + b.name()} }
 
 func (l lease) isHeld(now time.Time) bool { return l.Holder != "" && now.Before(l.Until) }
@@ -53,14 +56,15 @@ func (l *lease) takeToSend(token string, allowed limits) (changed bool) {
 	return true
 }
 
-// takeForBacklog notes that a backlog exists, and takes the lease unless a holder or its message will see to that.
+// takeForBacklog notes that a backlog exists.
+// It also takes the lease, unless another worker holds it or the last holder's wake-up message will come in time.
 func (l *lease) takeForBacklog(token string, allowed limits) (changed bool) {
 	wasKnown := l.HasBacklog
 	l.HasBacklog = true
 	if !l.isFreeFor(token, allowed.now) {
 		return !wasKnown
 	}
-	// A Retry-After or a trip can make the rest longer than the last holder knew.
+	// A Retry-After or a trip can have moved the next send since the last holder timed its message.
 	messageIsInTime := l.nextFromBacklog(allowed).Sub(l.RestsUntil).Abs() < time.Millisecond
 	if wasKnown && l.mustRest(allowed) && messageIsInTime {
 		return false
@@ -70,7 +74,7 @@ func (l *lease) takeForBacklog(token string, allowed limits) (changed bool) {
 }
 
 func (l *lease) take(token string, allowed limits) {
-	// A holder that did not give the lease up may have sent until its end.
+	// A holder that did not give the lease up may have been sending until the lease ended.
 	if l.Holder != "" {
 		lastSend := earliest(l.Until, allowed.now)
 		l.NextSend = latest(l.NextSend, lastSend.Add(allowed.interval()))
@@ -83,7 +87,8 @@ func (l lease) interval(allowed limits) time.Duration {
 	return max(allowed.interval(), l.Window.pause())
 }
 
-// nextSend disregards a time that a slower rate left, which must not outlast the deploy of a faster one.
+// nextSend is NextSend, unless that is too far off for the present rate.
+// A time that a slower rate left behind must not outlast the deploy of a faster rate.
 func (l lease) nextSend(allowed limits) time.Time {
 	if l.NextSend.Sub(allowed.now) > l.interval(allowed)+time.Minute {
 		return allowed.now
@@ -93,7 +98,7 @@ func (l lease) nextSend(allowed limits) time.Time {
 
 // nextFromBacklog is when a held delivery may start.
 func (l lease) nextFromBacklog(allowed limits) time.Time {
-	start := latest(allowed.RetryAt, l.nextSend(allowed).Add(-lead))
+	start := latest(allowed.RetryAt, l.nextSend(allowed).Add(-leadTime))
 	if allowed.isTripped() {
 		return latest(start, l.Probes.NextHeld)
 	}
@@ -105,7 +110,7 @@ func (l lease) mustRest(allowed limits) bool {
 	return l.nextFromBacklog(allowed).Sub(allowed.now) > longestWait
 }
 
-// admitsNew reports whether a delivery may go without joining the backlog. Only a probe passes those that wait.
+// admitsNew reports whether a delivery may go without joining the backlog. Only a probe may pass waiting events.
 func (l lease) admitsNew(allowed limits, othersWait bool) bool {
 	if allowed.now.Before(allowed.RetryAt) || l.nextSend(allowed).Sub(allowed.now) > longestWait {
 		return false

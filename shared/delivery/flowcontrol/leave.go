@@ -12,11 +12,12 @@ const (
 	renewalPatience = 10 * time.Second
 	// indexLag is how long the index is given to list an entry.
 	indexLag = time.Second
-	// stuckWait is how long a backlog is left alone whose entries could not be served.
+	// stuckWait is how long a backlog is left alone after its entries could not be served.
 	stuckWait = 10 * time.Second
 )
 
-// mustHandOver reports whether the worker winds down, or has long failed to renew the lease. The caller holds mu.
+// mustHandOver reports whether the dispatcher must leave even if events wait, because the worker is winding down or
+// renewals have failed for renewalPatience. The caller holds mu.
 func (d *dispatcher) mustHandOver(allowed limits) bool {
 	select {
 	case <-d.gate.worker.WindingDown():
@@ -30,6 +31,7 @@ func (d *dispatcher) isServing(allowed limits) bool {
 	return !allowed.isPaused() && !d.mustHandOver(allowed)
 }
 
+// mayLeave is the part of isDone that does not depend on the backlog, so run can ask it before listing.
 func (d *dispatcher) mayLeave() bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -44,17 +46,17 @@ func (d *dispatcher) isDone(allowed limits) bool {
 	return d.isIdle() && (len(d.front) == 0 || allowed.isPaused() || d.lease.mustRest(allowed))
 }
 
-// farewell is what a dispatcher leaves behind.
-type farewell struct {
-	lease      lease
-	allowed    limits
-	straggling straggling
-	// knewBacklog means that it must send a message, no sooner than leastWait.
+// finalState is a dispatcher's state at the moment that it stopped holding the lease.
+type finalState struct {
+	lease    lease
+	allowed  limits
+	inFlight inFlight
+	// knewBacklog means that the dispatcher must send a wake-up message, delayed by at least leastWait.
 	knewBacklog bool
 	leastWait   time.Duration
 }
 
-// leaveIfDone gives the lease up, and sends a message if a backlog existed.
+// leaveIfDone gives the lease up if the dispatcher is done, and reports whether it did.
 func (d *dispatcher) leaveIfDone(ctx context.Context) (left bool) {
 	d.mu.Lock()
 	seemsDone := d.isDone(d.limits())
@@ -71,20 +73,20 @@ func (d *dispatcher) leaveIfDone(ctx context.Context) (left bool) {
 	return left
 }
 
-func (d *dispatcher) stopIfDone() (_ farewell, stopped bool) {
+func (d *dispatcher) stopIfDone() (_ finalState, stopped bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	allowed := d.limits()
 	if !d.isDone(allowed) {
-		return farewell{}, false
+		return finalState{}, false
 	}
 	d.holding = false
-	last := farewell{lease: d.lease, allowed: allowed, knewBacklog: d.lease.HasBacklog, leastWait: indexLag}
+	last := finalState{lease: d.lease, allowed: allowed, knewBacklog: d.lease.HasBacklog, leastWait: indexLag}
 	last.lease.Holder = ""
 	last.lease.Until = time.Time{}
 	last.lease.HasBacklog = d.othersWait()
 	if allowed.concurrency > 0 {
-		last.straggling = straggling{Count: d.permits, Until: d.lease.Until}
+		last.inFlight = inFlight{Count: d.permits, Until: d.lease.Until}
 	}
 	last.lease.RestsUntil = last.lease.nextFromBacklog(allowed)
 	switch {
@@ -96,27 +98,28 @@ func (d *dispatcher) stopIfDone() (_ farewell, stopped bool) {
 	return last, true
 }
 
-func (d *dispatcher) giveUpLease(ctx context.Context, last farewell) {
+// giveUpLease stores the lease as free, and sends a wake-up message if a backlog existed.
+func (d *dispatcher) giveUpLease(ctx context.Context, last finalState) {
 	othersAdded := false
 	_, err := d.updateLease(ctx, func(stored *lease) bool {
 		if stored.Holder != d.gate.token {
 			return false
 		}
 		othersAdded = stored.HasBacklog && !last.knewBacklog
-		others := stored.Stragglers
+		others := stored.LeftInFlight
 		*stored = last.lease
-		stored.Stragglers = others.with(d.gate.token, last.straggling, last.allowed.now)
+		stored.LeftInFlight = others.with(d.gate.token, last.inFlight, last.allowed.now)
 		stored.HasBacklog = last.lease.HasBacklog || othersAdded
 		return true
 	})
 	d.logFailure(ctx, err)
-	if last.straggling.Count > 0 {
-		d.gate.worker.Go(d.reportStragglers)
+	if last.inFlight.Count > 0 {
+		d.gate.worker.Go(d.reportInFlight)
 	}
 
 	rest := last.lease.RestsUntil.Sub(d.gate.now())
 	switch {
-	case last.allowed.isPaused(): // resume sends the message
+	case last.allowed.isPaused(): // StartBacklog sends the message
 	case othersAdded:
 		d.logFailure(ctx, d.gate.wake(ctx, d.backlog, rest))
 	case last.knewBacklog:

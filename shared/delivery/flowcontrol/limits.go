@@ -19,27 +19,29 @@ const (
 type limits struct {
 	State
 	now time.Time
-	// rate is the time from one send of a dispatcher to its next. It and concurrency are zero unless they are set.
-	rate        time.Duration
-	concurrency int
+	// rateInterval is the time from one send of a dispatcher to its next, or zero if the destination has no rate.
+	rateInterval time.Duration
+	concurrency  int
 }
 
-// limitsOf goes by the cached state. A destination that has left the configuration has no limits, so that its events soon die.
+// limitsOf uses the cached state. A destination that has left the configuration has no limits, so that its held events
+// soon reach process, which gives them up.
 func (c *Controller) limitsOf(destination string) limits {
 	settings, configured := c.config.Destinations[destination]
 	if !configured {
 		return limits{now: c.now()}
 	}
 	return limits{
-		State:       c.remembered(destination).State,
-		now:         c.now(),
-		rate:        time.Duration(settings.Rate) * time.Duration(dispatchersFor(settings)),
-		concurrency: int(settings.Concurrency),
+		State:        c.cachedState(destination).State,
+		now:          c.now(),
+		rateInterval: time.Duration(settings.Rate) * time.Duration(dispatchersFor(settings)),
+		concurrency:  int(settings.Concurrency),
 	}
 }
 
+// isOpen reports whether any worker may send at once, without the lease.
 func (l limits) isOpen() bool {
-	return l.rate == 0 && l.concurrency == 0 && !l.Throttled && !l.isTripped() && !l.isStopped()
+	return l.rateInterval == 0 && l.concurrency == 0 && !l.Throttled && !l.isTripped() && !l.isStopped()
 }
 
 // isStopped reports whether not even a probe may go.
@@ -48,15 +50,16 @@ func (l limits) isStopped() bool { return l.isPaused() || l.now.Before(l.RetryAt
 // widestWindow is what the window grows to.
 func (l limits) widestWindow() int { return cmp.Or(l.concurrency, fullWindow) }
 
-// interval is the least time between a dispatcher's sends: the rate's, or else the ramp's.
+// interval is the least time between a dispatcher's sends. The rate sets it, or else the ramp, if either applies.
 func (l limits) interval() time.Duration {
-	if l.rate > 0 || !l.IsOnRamp(l.now) {
-		return l.rate
+	if l.rateInterval > 0 || !l.IsOnRamp(l.now) {
+		return l.rateInterval
 	}
 	return firstRampInterval >> (max(l.now.Sub(l.Opened), 0) / time.Minute)
 }
 
-// IsOnRamp reports whether the destination has come back so lately that a backlog with no rate goes out gently.
+// IsOnRamp reports whether a pause or a trip ended within rampLength.
+// A backlog with no rate then drains at a rising pace.
 func (s State) IsOnRamp(now time.Time) bool { return now.Sub(s.Opened) < rampLength }
 
 // mustHold reports whether the delivery belongs in the backlog, even if nothing else waits.
@@ -68,6 +71,6 @@ func (l limits) mustHold(d record.Delivery) bool {
 		isNew := !d.Attempted() && d.Waits != record.InBacklog
 		return !isNew
 	}
-	// A retry from before the destination came back would pass the backlog while that still goes out gently.
+	// On the ramp, a retry from before the pause or trip ended must not overtake the backlog.
 	return l.IsOnRamp(l.now) && d.Attempted() && d.Since.Before(l.Opened)
 }

@@ -23,13 +23,13 @@ type Observation struct {
 	Before record.Delivery
 }
 
-// isFirst reports whether the destination had not been asked about this event before.
+// isFirst reports whether this was the delivery's first attempt.
 func (o Observation) isFirst() bool { return !o.Before.Attempted() }
 
 // shortKey is enough of RecordKey to tell a few events apart.
 func (o Observation) shortKey() string { return o.RecordKey[:8] }
 
-// observe applies an answer that came at that time.
+// observe updates the state for an answer that came at the given time.
 func (s *State) observe(o Observation, at time.Time) (changed bool) {
 	switch {
 	case o.SaysServiceIsUp():
@@ -61,7 +61,8 @@ func (s *State) unthrottle() (changed bool) {
 // stateChange changes a destination's state, and reports whether it did.
 type stateChange func(*State) bool
 
-// changeState takes effect in this instance at once, and is stored in the background. Most answers change nothing, and so cost no call.
+// changeState applies a change to this instance's cache at once, and stores it in the background.
+// Most answers change nothing, and so cost no call.
 func (g *Gate) changeState(destination string, change stateChange) {
 	if !g.updateCache(destination, change) {
 		return
@@ -74,7 +75,7 @@ func (g *Gate) changeState(destination string, change stateChange) {
 	}
 }
 
-// storeChanges stores some changes, and then together all that came meanwhile.
+// storeChanges stores the given changes. Changes that queue up during a write are stored together in the next.
 func (g *Gate) storeChanges(ctx context.Context, destination string, changes []stateChange) {
 	for len(changes) > 0 {
 		g.storeAndLog(ctx, destination, changes)
@@ -85,7 +86,8 @@ func (g *Gate) storeChanges(ctx context.Context, destination string, changes []s
 	}
 }
 
-// storeAndLog logs what changes how deliveries flow. A failure only delays that.
+// storeAndLog stores changes, and logs when the breaker or the throttle turns on or off.
+// A failed write only delays that switch, since later answers bring new evidence.
 func (c *Controller) storeAndLog(ctx context.Context, destination string, changes []stateChange) {
 	var before State
 	after, err := c.update(ctx, destination, func(s *State) (changed bool) {

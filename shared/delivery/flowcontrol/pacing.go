@@ -2,17 +2,18 @@ package flowcontrol
 
 import "time"
 
-// maxSendDelay is the longest that a delivery which has a permit may have to wait for its time under a rate.
+// maxSendDelay is the longest that a delivery with a permit may have to wait for its send time.
 const maxSendDelay = 5 * time.Second
 
-// hasRoom reports whether the dispatcher may give another permit, the rate aside. The caller holds mu.
+// hasRoom reports whether the window and the concurrency allow another permit.
+// The caller checks the rate, and holds mu.
 func (d *dispatcher) hasRoom(allowed limits) bool {
 	if allowed.Throttled && d.lease.Window.isFull() {
 		d.lease.Window = window{Size: 1, Doubling: true}
 	}
 	sendDelay := time.Duration(d.unsent) * d.lease.interval(allowed)
 	widest := allowed.widestWindow()
-	room := min(d.lease.Window.room(widest), widest-d.lease.Stragglers.count(allowed.now))
+	room := min(d.lease.Window.room(widest), widest-d.lease.LeftInFlight.count(allowed.now))
 	return d.isServing(allowed) && d.permits < room && sendDelay < maxSendDelay
 }
 
@@ -40,7 +41,8 @@ func (d *dispatcher) newPermit(allowed limits) *Permit {
 	}
 }
 
-// takeSendTime spaces the sends themselves, since deliveries take unequal times to get this far.
+// takeSendTime reserves the next send time under the rate.
+// Spacing the permits would not be enough, since deliveries take unequal times from permit to send.
 func (d *dispatcher) takeSendTime(p *Permit) time.Time {
 	defer d.notify()
 	d.mu.Lock()
@@ -66,7 +68,7 @@ func (d *dispatcher) endPermit(p *Permit, answer *Observation) {
 	}
 }
 
-// refund gives back the time of a permit that was not used, so that the entries of discarded events delay nothing.
+// refund gives back an unused permit's share of the rate, so that the entries of discarded events delay nothing.
 func (d *dispatcher) refund(p *Permit) {
 	d.unsent--
 	d.promisedUntil = d.promisedUntil.Add(-d.lease.interval(d.limits()))
@@ -79,7 +81,7 @@ func (d *dispatcher) refund(p *Permit) {
 func (d *dispatcher) adjustWindow(p *Permit, o Observation) {
 	widest := d.limits().widestWindow()
 	switch {
-	// The deliveries that were under way together tell of one overload.
+	// Deliveries that were in flight together report the same overload, so only the first shrinks the window.
 	case o.Overload != 0 && p.shrinks == d.shrinks:
 		d.shrinks++
 		d.lease.Window.shrink(o, d.permits, widest)

@@ -8,7 +8,7 @@ import (
 	"postern/shared/store/record"
 )
 
-// Permit lets one delivery be sent. It is used by Await and then Observe, or else given back by Cancel.
+// Permit lets one delivery be sent. Call Await before the send and Observe after it, or else Cancel.
 type Permit struct {
 	Destination string
 	// IsProbe means that the delivery tests a tripped destination.
@@ -17,7 +17,7 @@ type Permit struct {
 	gate *Gate
 	// dispatcher is nil if the destination was open. The next three fields are then unused.
 	dispatcher *dispatcher
-	// shrinks is the dispatcher's count when it gave the permit.
+	// shrinks and probesBefore are the dispatcher's shrinks and probes when it gave the permit.
 	shrinks      int
 	probesBefore probes
 	hasSendTime  bool
@@ -25,14 +25,15 @@ type Permit struct {
 	hasEnded bool
 }
 
-// IsValid reports whether a permit that may have waited can still be used.
+// IsValid reports whether the permit can still be used. A pause, a trip or a lapsing lease may have come meanwhile.
 func (p *Permit) IsValid() bool {
 	allowed := p.gate.limitsOf(p.Destination)
 	isStopped := allowed.isStopped() || allowed.isTripped() && !p.IsProbe
 	return !p.hasEnded && !isStopped && p.isLeased()
 }
 
-// KeepsCap reports whether the delivery still counts against the destination's concurrency, for as long as a send may take.
+// KeepsCap reports whether the destination's concurrency, if it has one, will count this delivery for as long as a send
+// may take.
 func (p *Permit) KeepsCap() bool {
 	return p.gate.limitsOf(p.Destination).concurrency == 0 || p.isLeased()
 }
@@ -48,7 +49,7 @@ func (p *Permit) isLeased() bool {
 	return d.lease.Until.Sub(d.gate.now()) >= config.MaxTimeout+record.MaxSkew
 }
 
-// Await waits for the delivery's time under the rate, and reports whether it may still be sent.
+// Await waits for the delivery's send time under the rate, and reports whether the delivery may still be sent.
 func (p *Permit) Await(ctx context.Context) (maySend bool) {
 	if p.dispatcher != nil && ctx.Err() == nil {
 		select {
@@ -59,7 +60,7 @@ func (p *Permit) Await(ctx context.Context) (maySend bool) {
 	return ctx.Err() == nil && p.IsValid()
 }
 
-// ObserveHang tells the breaker of a delivery that has long had no answer. The permit goes on.
+// ObserveHang counts a delivery that is long overdue as a failure for the breaker. It does not end the permit.
 func (p *Permit) ObserveHang(o Observation) {
 	at := p.gate.now()
 	p.gate.changeState(p.Destination, func(s *State) bool { return s.fail(o, at) })
@@ -72,7 +73,7 @@ func (p *Permit) Observe(o Observation) {
 	p.end(&o)
 }
 
-// Cancel ends a permit whose delivery was not sent. It does nothing to one that has ended.
+// Cancel ends a permit whose delivery was not sent. It does nothing if the permit has already ended.
 func (p *Permit) Cancel() {
 	if !p.hasEnded {
 		p.end(nil)

@@ -10,33 +10,35 @@ import (
 
 const (
 	heldProbeEvery = 20 * time.Second
-	// New events get probes of their own, since those in the backlog may be ones that always fail.
+	// New events get separate probes, since the events in the backlog may be ones that always fail.
 	newProbeEvery = 30 * time.Second
-	// One in so many probes of the backlog is of its last event: the first if that is a new one, and else the second.
+	// Every newLastEvery-th probe from the backlog takes the backlog's last event, if that event has changed.
+	// Every sameLastEvery-th probe takes the last event in any case.
 	newLastEvery  = 3
 	sameLastEvery = 6
 )
 
-// probes is what has been done to find a tripped destination up again. Its JSON is a stored format.
+// probes tracks the deliveries that test whether a tripped destination is up again. Its JSON is a stored format.
 type probes struct {
-	// NextHeld and NextNew are the earliest times of a probe from the backlog, and of one with a new event.
+	// NextHeld is the earliest time of the next probe from the backlog, and NextNew of the next probe with a new event.
 	NextHeld time.Time `json:"next_held,omitzero"`
 	NextNew  time.Time `json:"next_new,omitzero"`
-	// Count counts those from the backlog.
+	// Count counts the probes from the backlog.
 	Count int `json:"count,omitzero"`
-	// Last is the event that was last when it was probed, and Walked the one down to which the other probes have come.
+	// Last is the event most recently probed for being last in the backlog.
+	// The other probes walk from the back of the backlog to the front, and Walked is the event that they have reached.
 	Last   store.Held `json:"last,omitzero"`
 	Walked store.Held `json:"walked,omitzero"`
 }
 
-// takes reports whether the next probe is of this last event, which is the likeliest to be untried.
-// The other probes walk down through the rest, in case the last ones always fail.
-func (p probes) takes(last store.Held) bool {
+// picksLast reports whether the next probe takes the backlog's last event, which is the likeliest to be untried.
+// The other probes walk through the rest, in case the last events always fail.
+func (p probes) picksLast(last store.Held) bool {
 	return p.Count%sameLastEvery == 0 || p.Count%newLastEvery == 0 && last != p.Last
 }
 
 func (p *probes) noteHeld(held store.Held, now time.Time) {
-	if p.takes(held) && held.Compare(p.Walked) > 0 {
+	if p.picksLast(held) && held.Compare(p.Walked) > 0 {
 		p.Last = held
 	} else {
 		p.Walked = held
@@ -48,7 +50,7 @@ func (p *probes) noteHeld(held store.Held, now time.Time) {
 // listForProbe lists events in the order in which the next probe would take them.
 func (c *Controller) listForProbe(ctx context.Context, b backlog, p probes) ([]store.Held, error) {
 	fromLast, err := c.listDownFrom(ctx, b, store.Held{})
-	if err != nil || len(fromLast) == 0 || p.takes(fromLast[0]) {
+	if err != nil || len(fromLast) == 0 || p.picksLast(fromLast[0]) {
 		return fromLast, err
 	}
 	unwalked, err := c.listDownFrom(ctx, b, p.Walked)
@@ -59,7 +61,8 @@ func (c *Controller) listForProbe(ctx context.Context, b backlog, p probes) ([]s
 	return unwalked, nil
 }
 
-// listDownFrom sorts events with equal tickets too, so that the walk passes none over.
+// listDownFrom lists the backlog from an event towards the front.
+// It also sorts events with equal tickets, so that the walk skips none.
 func (c *Controller) listDownFrom(ctx context.Context, b backlog, from store.Held) ([]store.Held, error) {
 	listed, err := c.records.BackOfBacklog(ctx, b.destination, b.shards, from, listLength)
 	slices.SortFunc(listed, func(a, b store.Held) int { return b.Compare(a) })

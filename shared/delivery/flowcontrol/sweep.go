@@ -13,7 +13,8 @@ import (
 	"postern/shared/store"
 )
 
-// removalGrace is how long an empty backlog is still watched, since a deploy does not replace all functions at once.
+// removalGrace is how long a removed destination's empty backlog is still watched, since a deploy does not replace all
+// functions at once.
 const removalGrace = 10 * time.Minute
 
 // WakeBacklogs is sweep's safety net. It sends a message for each backlog that has entries and
@@ -38,7 +39,6 @@ func (c *Controller) wakeConfigured(ctx context.Context, destination string, wit
 		return 0, err
 	}
 	allowed := c.limitsOf(destination)
-	// Earlier releases did not set HasHeld. They held events for a rate, a pause or a trip.
 	mayHaveEntries := allowed.HasHeld || !allowed.isOpen() || !allowed.Opened.IsZero()
 	if !mayHaveEntries || allowed.isPaused() {
 		return 0, nil
@@ -74,7 +74,7 @@ func (c *Controller) wakeIfWaiting(ctx context.Context, b backlog, wait time.Dur
 // Roster is every destination that may have a backlog. Its JSON is a stored format.
 type Roster struct {
 	Configured []string `json:"configured,omitempty"`
-	// Removed holds when each of the others was first missed.
+	// Removed holds the destinations that have left the configuration, and when sweep first noticed.
 	Removed map[string]time.Time `json:"removed,omitempty"`
 }
 

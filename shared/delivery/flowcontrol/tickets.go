@@ -16,12 +16,13 @@ const (
 	lastTicketLife = 365 * 24 * time.Hour
 )
 
-// lastTicket is the highest that a source has in one backlog. Its JSON is a stored format.
+// lastTicket is the highest ticket that a source has reserved in one backlog. Its JSON is a stored format.
 type lastTicket struct {
 	Ticket store.Ticket `json:"ticket"`
 }
 
-// ticketBlock is a run of one source's tickets that an instance has reserved, so that a flood need not write for each.
+// ticketBlock is a run of one source's tickets that an instance has reserved, so that a flood of events does not cost a
+// write for each ticket.
 type ticketBlock struct {
 	at         time.Time
 	size, used int
@@ -43,7 +44,8 @@ func (c *Controller) nextTicket(ctx context.Context, b backlog, source string) (
 	return block.first + store.Ticket(offset), block.err
 }
 
-// placeInBlock begins a block if the last is old or used up. Blocks double while they are used up in time.
+// placeInBlock takes the next offset in the current block, and begins a new block if that is old or used up.
+// A block that was used up within blockLife is followed by one of twice the size.
 func (c *Controller) placeInBlock(key string) (_ *ticketBlock, offset int) {
 	c.cacheMu.Lock()
 	defer c.cacheMu.Unlock()
@@ -69,7 +71,7 @@ func (c *Controller) reserveTickets(ctx context.Context, b backlog, note store.N
 		last.Ticket = first + store.Ticket(count-1)
 		return true
 	})
-	// Two events may share a ticket, so a busy item need not fail the hold.
+	// Two events may share a ticket, so losing the race for this item need not fail the hold.
 	if errors.Is(err, store.ErrChanged) {
 		err = nil
 	}

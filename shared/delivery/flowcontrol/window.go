@@ -8,19 +8,21 @@ import (
 
 const (
 	shrinkFactor = 0.7
-	// Below one the window stands for a pause, which is unitPause at a half and under a second at narrowestWindow.
+	// A window below one stands for a pause between sends: unitPause at size 0.5, and 0.9 s at narrowestWindow.
 	unitPause       = 100 * time.Millisecond
 	narrowestWindow = 0.1
-	// pauseGrowth widens a window below one, where adding would overshoot.
+	// pauseGrowth is the factor by which a success widens a window below one, where adding 1/Size would overshoot.
 	pauseGrowth = 1.05
-	// A pause takes two 429s in a row. Only new events count, since a service may always refuse some events.
+	// refusalsToPause is how many 429s in a row let the window go below one.
+	// Only first attempts count, since a service may always refuse some events.
 	refusalsToPause = 2
 )
 
-// window is how many deliveries a destination is thought to take at once. The zero value is full. Its JSON is a stored format.
+// window is how many deliveries a destination is thought to take at once. The zero value is a full window.
+// Its JSON is a stored format.
 type window struct {
 	Size float64 `json:"size,omitzero"`
-	// Doubling means that it started at one, and has not shrunk since.
+	// Doubling means that the window started at one and has not shrunk since, so each success adds one.
 	Doubling bool `json:"doubling,omitzero"`
 	// Refusals counts the new events that got a 429 since the last success.
 	Refusals int `json:"refusals,omitzero"`
@@ -35,10 +37,11 @@ func (w window) size(widest int) float64 {
 	return min(w.Size, float64(widest))
 }
 
-// room is how many may be under way.
+// room is how many deliveries may be in flight.
 func (w window) room(widest int) int { return max(int(w.size(widest)), 1) }
 
-// pause is the least time between sends, for a service that limits their rate and answers quickly.
+// pause is the least time between sends. It slows Postern down for a rate-limited service that answers so quickly that
+// even one delivery at a time is too many.
 func (w window) pause() time.Duration {
 	if w.isFull() || w.Size >= 1 {
 		return 0
@@ -63,7 +66,7 @@ func (w *window) grow(widest int) {
 	}
 }
 
-// shrink counts an overload that came with so many deliveries under way.
+// shrink narrows the window for an overload that came while underWay deliveries were in flight.
 func (w *window) shrink(o Observation, underWay, widest int) {
 	size := w.size(widest)
 	least := min(size, 1)

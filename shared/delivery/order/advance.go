@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// The wait before sweep checks a line that does not move doubles from the first of these to the second.
+	// The wait before sweep checks a line that does not move doubles from firstCheck to maxCheck.
 	firstCheck = time.Minute
 	maxCheck   = 15 * time.Minute
 	// maxRemovals keeps the time between a line's read and its write short. Waking the next entry removes more.
@@ -23,7 +23,7 @@ func (l *Lines) Advance(ctx context.Context, key string) (_ Line, moved bool, er
 	if err != nil {
 		return Line{}, false, err
 	}
-	line, err = l.update(ctx, line, spreadBy(key), func(line Line) (bool, error) {
+	line, err = l.update(ctx, line, jitteredBy(key), func(line Line) (bool, error) {
 		found, err := l.clearFront(ctx, line)
 		moved = moved || found.moved
 		return found.moved, err
@@ -31,7 +31,8 @@ func (l *Lines) Advance(ctx context.Context, key string) (_ Line, moved bool, er
 	return line, moved, err
 }
 
-// Check is sweep's: if the line's time has come, it advances the line and returns the message that its first event may be missing.
+// Check is how sweep visits a line. If the line's check is due, Check advances the line and returns a message for the
+// first event, in case that event's earlier message was lost.
 func (l *Lines) Check(ctx context.Context, key string) (_ record.Message, send bool, err error) {
 	line, err := l.Read(ctx, key)
 	if err != nil {
@@ -42,7 +43,7 @@ func (l *Lines) Check(ctx context.Context, key string) (_ record.Message, send b
 		return record.Message{}, false, nil
 	}
 	var found front
-	line, err = l.update(ctx, line, spreadBy(key), func(line Line) (bool, error) {
+	line, err = l.update(ctx, line, jitteredBy(key), func(line Line) (bool, error) {
 		found, err = l.clearFront(ctx, line)
 		line.state().Checks++
 		line.doc.List(store.Lines, l.now().Add(line.state().checkStep()))
@@ -61,12 +62,13 @@ func (l *Lines) Check(ctx context.Context, key string) (_ record.Message, send b
 // front is what clearFront found.
 type front struct {
 	moved bool
-	// first is the record of the first entry that is needed, if it was reached.
+	// first is the record of the first entry that is still needed, or nil if clearFront reached none.
 	first *record.Record
 }
 
-// clearFront must run between a line's read and its write. A redrive joins after it has changed its
-// record, so either the record is seen to need its place, or the write fails.
+// clearFront removes the entries at the front whose events no longer need them. It must run between a line's read and
+// its write. A redrive changes its record and then joins, so either clearFront sees that the record needs its place, or
+// the redrive's join makes the write fail.
 func (l *Lines) clearFront(ctx context.Context, line Line) (front, error) {
 	s := line.state()
 	if s.Turn.isHeld(l.now()) {
@@ -98,7 +100,8 @@ func (l *Lines) clearFront(ctx context.Context, line Line) (front, error) {
 
 func (s *state) checkStep() time.Duration { return min(firstCheck<<min(s.Checks, 4), maxCheck) }
 
-// scheduleCheck lists a line for sweep while anything is in it. Moving its time costs two index writes, so an earlier one is left alone.
+// scheduleCheck lists a line for sweep, or has an empty line expire.
+// Moving the listed time costs two index writes, so a check that is already scheduled sooner is left alone.
 func (l *Lines) scheduleCheck(line Line) {
 	s := line.state()
 	if len(s.Head) == 0 && s.Turn.Token == "" {

@@ -11,9 +11,9 @@ import (
 const (
 	// unitStep is the factor from seconds to milliseconds, and on to microseconds and nanoseconds.
 	unitStep = 1000
-	// maxRatio is how many times one `by` can be another in the same unit.
+	// maxRatio is the largest ratio between two `by` values that are taken to be in the same unit.
 	maxRatio = unitStep / 2
-	// smallCount stands in for any smaller value in that ratio, since version 600 is not in another unit than version 1.
+	// smallCount replaces any smaller value in that ratio, so that versions 1 and 600 count as the same unit.
 	smallCount = 200
 	// maxUnixSeconds is after the year 9999. A greater time is in a finer unit.
 	maxUnixSeconds = 3e11
@@ -23,7 +23,7 @@ const (
 	maxFutureGap = 366 * 24 * time.Hour
 )
 
-// compareBy compares two results of record.ParseBy. An empty one is the smallest.
+// compareBy compares two results of record.ParseBy. An empty string is the smallest.
 func compareBy(a, b string) int {
 	x, isX := new(big.Rat).SetString(a)
 	y, isY := new(big.Rat).SetString(b)
@@ -39,15 +39,15 @@ type reading struct {
 	receivedAt time.Time
 }
 
-// isComparableTo reports whether the greater `by` surely is the later event's.
-// That is in doubt if the two seem to be in different units, or if one lies in the future and the other is not near it.
+// isComparableTo reports whether the greater of the two `by` values surely belongs to the later event.
+// It is false if the values seem to be in different units, or if one lies in the future and the other is not near it.
 func (a reading) isComparableTo(b reading) bool {
 	x := max(math.Abs(a.value()), smallCount)
 	y := max(math.Abs(b.value()), smallCount)
 	if max(x, y) > maxRatio*min(x, y) {
 		return false
 	}
-	// A large counter looks like a time in the future, and so does its neighbour.
+	// A large counter looks like a time in the future, but then the counter's nearby values do too.
 	if a.isInFuture() && b.isInFuture() {
 		return math.Abs(a.unixSeconds()-b.unixSeconds()) <= maxFutureGap.Seconds()
 	}
@@ -68,7 +68,7 @@ func (a reading) unixSeconds() float64 {
 	return seconds
 }
 
-// value is the `by` roughly. Only compareBy is exact.
+// value is the `by` as an approximate number. Only compareBy is exact.
 func (a reading) value() float64 {
 	value, _ := strconv.ParseFloat(a.by, 64) // record.ParseBy's decimals are all in range
 	return value

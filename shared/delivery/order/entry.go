@@ -10,15 +10,18 @@ import (
 type entry struct {
 	position `json:",embed"`
 	Record   string `json:"record"`
-	// Assumed means that the event has no `by`, and stands behind all that had joined before it.
+	// Assumed means that the event has no `by`.
+	// It borrows the line's greatest position, and so stands behind every event that joined before it.
 	Assumed bool `json:"assumed,omitzero"`
-	// Rejoins tells the entry from what it was before a redrive.
+	// Rejoins counts the times that the event joined again, as on a redrive.
+	// The change keeps a turn that was taken earlier from removing the entry.
 	Rejoins int `json:"rejoins,omitzero"`
 }
 
 // position sorts entries.
 type position struct {
-	// Epoch grows when an event joins whose `by` cannot be compared with those that wait, so that it goes behind them all.
+	// Epoch grows when an event joins whose `by` cannot be compared with the waiting events' values, so that the new
+	// event goes behind them all.
 	Epoch int    `json:"epoch,omitzero"`
 	By    string `json:"by,omitempty"`
 	Rank  int    `json:"rank,omitzero"`
@@ -35,7 +38,7 @@ func (p position) compare(other position) int {
 	)
 }
 
-// isFor reports whether the entry was made for that place. It was not if the event's id has been used again.
+// isFor reports whether the entry was made for that place. It may not have been, if another event has reused the id.
 func (e entry) isFor(place record.Place) bool {
 	if e.Assumed {
 		return place.By == ""

@@ -7,10 +7,12 @@ import (
 	"postern/shared/store/record"
 )
 
-// requestOverlap is longer than a request lasts. Events that were received closer together may have joined in either order.
+// requestOverlap is longer than a request lasts.
+// Events that were received closer together than this may have joined their line in either order.
 const requestOverlap = time.Minute
 
-// Lateness says whether the destination has a later event. The zero value means that it has none. Its JSON is a stored format.
+// Lateness says whether the destination already has a later event. The zero value means that the event is not late.
+// Its JSON is a stored format.
 type Lateness struct {
 	// SupersededBy is the id of that later event.
 	SupersededBy string `json:"superseded_by,omitempty"`
@@ -29,11 +31,11 @@ type delivered struct {
 	By   string `json:"by,omitempty"`
 	Rank int    `json:"rank,omitzero"`
 	ID   string `json:"id"`
-	// ReceivedAt is zero in a line that was stored without it. Rank is then unknown too.
+	// ReceivedAt is zero in a line that an earlier release stored; see older_formats.go.
 	ReceivedAt time.Time `json:"received,omitzero"`
 }
 
-// LatenessOf says how the event would fare if it joined the line at that place, and its turn came now.
+// LatenessOf says whether the event would be late, if it joined the line at that place and its turn came now.
 func (l Line) LatenessOf(r *record.Record, place record.Place, now time.Time) Lateness {
 	s := l.state()
 	e := entry{
@@ -43,7 +45,8 @@ func (l Line) LatenessOf(r *record.Record, place record.Place, now time.Time) La
 	return s.latenessOf(e, r, now)
 }
 
-// latenessOf goes by the entry's `by` where a delivered event's can be compared with it, and otherwise by the time of receipt.
+// latenessOf compares the entry's `by` with the `by` of a delivered event.
+// If the two cannot be compared, it goes by the times of receipt.
 func (s *state) latenessOf(e entry, r *record.Record, now time.Time) Lateness {
 	for _, known := range []delivered{s.Latest, s.Displaced} {
 		if !s.isOnScale(e) || !s.canJudgeBy(known, e, r, now) {
@@ -61,7 +64,7 @@ func (s *state) latenessOf(e entry, r *record.Record, now time.Time) Lateness {
 }
 
 // canJudgeBy reports whether a delivered event's `by` can tell if the entry is late.
-// One wrong `by` would otherwise make all that follow it late.
+// Without this check, one wrong `by` would make all the events after it late.
 func (s *state) canJudgeBy(known delivered, e entry, r *record.Record, now time.Time) bool {
 	if known.By == "" {
 		return false
@@ -69,7 +72,7 @@ func (s *state) canJudgeBy(known delivered, e entry, r *record.Record, now time.
 	if arrivalAgrees := known.compare(e.position) > 0 && r.ReceivedAt.Before(known.ReceivedAt); arrivalAgrees {
 		return true
 	}
-	// Every late event renews the line, so what it has delivered needs an expiry of its own.
+	// Every late event extends the line's TTL, so a delivered `by` must expire separately from the line.
 	knownReading := reading{known.By, cmp.Or(known.ReceivedAt, now)}
 	hasExpired := r.ReceivedAt.Sub(knownReading.receivedAt) > s.retention()
 	return !hasExpired && knownReading.isComparableTo(reading{e.By, r.ReceivedAt})
@@ -90,7 +93,8 @@ func latenessByArrival(r *record.Record, d delivered) Lateness {
 	return Lateness{SupersededBy: d.ID, ByArrival: true}
 }
 
-// wasOvertaken reports whether the delivered event was received after the record's.
+// wasOvertaken reports whether the delivered event was received after r.
+// Unless r was redriven or replayed, a gap within requestOverlap does not count.
 func wasOvertaken(r *record.Record, d delivered) bool {
 	if r.ReopenedAt.IsZero() {
 		return d.ReceivedAt.After(r.ReceivedAt.Add(requestOverlap))

@@ -11,21 +11,22 @@ import (
 // state is what a line's item holds. Its JSON is a stored format.
 type state struct {
 	Source string `json:"source"`
-	// RetentionSeconds is how long the line lasts once it is empty, to tell a late event.
+	// RetentionSeconds is how long an empty line is kept, so that it can still recognise a late event.
 	RetentionSeconds int64 `json:"retention"`
-	// Head is sorted. In a stored line it starts with the first entry of all.
+	// Head holds the entries that are not in pages, sorted. In a stored line, Head[0] is the first of the whole line.
 	Head  []entry    `json:"head,omitempty"`
 	Pages []pageNote `json:"pages,omitempty"`
-	// Joined is the last entry's Number, and Greatest the position behind which one without `by` goes.
+	// Joined is the Number of the entry that joined last.
+	// Greatest is the greatest position given out in this epoch; an event without `by` goes behind it.
 	Joined   int64    `json:"joined"`
 	Greatest position `json:"greatest,omitzero"`
 	Turn     Turn     `json:"turn,omitzero"`
 	// Of the events that the destination has, Latest has the greatest `by`, and LastReceived reached Postern last.
 	Latest       delivered `json:"latest,omitzero"`
 	LastReceived delivered `json:"last_received,omitzero"`
-	// Displaced is the Latest from before the last event whose `by` could not be compared with it.
+	// Displaced is the former Latest, kept when an event was delivered whose `by` could not be compared with it.
 	Displaced delivered `json:"displaced,omitzero"`
-	// Scale is that of the latest entry's Place. The entries up to ScaleAfter were on another.
+	// Scale is the Place.Scale of the event that joined last. Entries numbered up to ScaleAfter had another scale.
 	Scale      string `json:"scale,omitempty"`
 	ScaleAfter int64  `json:"scale_after,omitzero"`
 	// Checks counts sweep's checks since the line last moved.
@@ -35,9 +36,9 @@ type state struct {
 // Line is a line as it was last read or written. Its copies share their state, so it is not for concurrent use.
 type Line struct {
 	doc *store.Document[state]
-	// passed is the turn with which ReadPassed read it, or nil.
+	// passed is the turn that was given to ReadPassed, or nil.
 	passed *Turn
-	// pagesRead spares a write that is tried again the reads of pages.
+	// pagesRead caches pages by name, so that a retried write need not read them again.
 	pagesRead map[string][]entry
 }
 
@@ -46,13 +47,14 @@ func (l Line) state() *state { return &l.doc.Value }
 // Key is the line's table key.
 func (l Line) Key() string { return l.doc.Key() }
 
-// Source names the source of its events.
+// Source names the source of the line's events.
 func (l Line) Source() string { return l.state().Source }
 
-// Length counts its entries. A few may be of events that have finished.
+// Length counts the line's entries. A few may belong to events that have finished.
 func (l Line) Length() int { return len(l.state().Head) + pageSize*len(l.state().Pages) }
 
-// Front is the key of the record that all others wait for: the one with the turn, or else the first. It is empty for an empty line.
+// Front is the key of the record that all others wait for: the record with the turn, or else the first in line.
+// It is empty for an empty line.
 func (l Line) Front(now time.Time) string {
 	s := l.state()
 	switch {
@@ -69,12 +71,13 @@ func (l Line) IsFreeFor(recordKey string, now time.Time) bool {
 	return !l.state().Turn.isHeld(now) && l.Front(now) == recordKey
 }
 
-// Excludes reports whether the record is surely not in line. It is false for any line with pages, since those are not read.
+// Excludes reports whether the record is surely not in line.
+// It does not read pages, so for a line with pages it returns false: the record may be in one of them.
 func (l Line) Excludes(recordKey string) bool {
 	return len(l.state().Pages) == 0 && l.state().indexOf(recordKey) < 0
 }
 
-// WakeUp is the message for the first in line, unless there is none or an attempt has the turn.
+// WakeUp returns the message for the first event in line. It reports false if the line is empty or the turn is held.
 func (l Line) WakeUp(now time.Time) (record.Message, bool) {
 	s := l.state()
 	if len(s.Head) == 0 || s.Turn.isHeld(now) {
@@ -89,7 +92,8 @@ func (s *state) indexOf(recordKey string) int {
 
 func (s *state) retention() time.Duration { return time.Duration(s.RetentionSeconds) * time.Second }
 
-// join gives the record an entry. One that it has already keeps its position, also after a change of `by`.
+// join gives the record an entry. A record that already has an entry for this place keeps its position, as does a
+// record that joined before the `by` fields changed.
 func (s *state) join(recordKey string, place record.Place, now time.Time) {
 	s.adoptScale(place.Scale)
 	if i := s.indexOf(recordKey); i >= 0 {
@@ -116,7 +120,7 @@ func (s *state) join(recordKey string, place record.Place, now time.Time) {
 	s.insert(e)
 }
 
-// beginEpoch has every event that joins from here on go behind those that wait.
+// beginEpoch makes every event that joins from now on sort behind the events that already wait.
 func (s *state) beginEpoch() {
 	if len(s.Head) == 0 && len(s.Pages) == 0 {
 		s.Greatest = position{}
@@ -125,7 +129,8 @@ func (s *state) beginEpoch() {
 	s.Greatest = position{Epoch: s.Greatest.Epoch + 1}
 }
 
-// adoptScale starts afresh once `by` is another field. A version would otherwise sort before any time, and be late after it.
+// adoptScale forgets the delivered `by` values and begins an epoch, if `by` is now read from other fields.
+// Otherwise a version number would sort before every timestamp, and count as late.
 func (s *state) adoptScale(scale string) {
 	if scale == s.Scale {
 		return
@@ -137,7 +142,7 @@ func (s *state) adoptScale(scale string) {
 	s.beginEpoch()
 }
 
-// predatesScale reports whether the entry joined before `by` last changed.
+// predatesScale reports whether the entry joined before the `by` fields last changed.
 func (s *state) predatesScale(e entry) bool { return e.Number <= s.ScaleAfter }
 
 // isOnScale reports whether the entry has a `by` from the same fields as Latest.

@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	// maxTries is high because each failure means that another writer got on, and a burst for one object has many.
+	// maxTries is high because a burst of events about one object has many writers, and each failed try means that
+	// another of them succeeded.
 	maxTries = 200
 	// The pause between tries grows by up to pauseStep each time, for at most maxPauseSteps.
 	pauseStep     = 20 * time.Millisecond
@@ -35,7 +36,7 @@ func New(records *store.Store, now func() time.Time) *Lines {
 	return &Lines{records: records, now: now}
 }
 
-// Read reads a line consistently. One that does not exist is empty.
+// Read reads a line consistently. A line that does not exist reads as empty.
 func (l *Lines) Read(ctx context.Context, key string) (Line, error) {
 	doc, err := store.ReadDocument[state](ctx, l.records, key)
 	return Line{doc: doc, pagesRead: map[string][]entry{}}, err
@@ -47,14 +48,14 @@ type Joiner struct {
 	Place     record.Place
 }
 
-// Join adds events to the one line that their places name, in the order given.
-// It writes even if they are there already, so that no removal that was decided earlier can succeed.
+// Join adds events to a line, in the order given. All their places must name the same line.
+// Join writes even if the events are in line already, so that a removal based on an earlier read fails.
 func (l *Lines) Join(ctx context.Context, source string, retention time.Duration, joiners ...Joiner) (Line, error) {
 	line, err := l.Read(ctx, joiners[0].Place.Line)
 	if err != nil {
 		return Line{}, err
 	}
-	return l.update(ctx, line, spreadBy(joiners[0].RecordKey), func(line Line) (bool, error) {
+	return l.update(ctx, line, jitteredBy(joiners[0].RecordKey), func(line Line) (bool, error) {
 		s := line.state()
 		lengthBefore := line.Length()
 		s.Source = source
@@ -69,21 +70,24 @@ func (l *Lines) Join(ctx context.Context, source string, retention time.Duration
 	})
 }
 
-// backoff gives the pause after so many earlier tries.
+// backoff returns the pause before the next try, given the number of earlier tries.
 type backoff func(tries int) time.Duration
 
-// spreadBy is for writers that may be many. The writer's name spreads the pauses of those that collide.
-func spreadBy(writer string) backoff {
+// jitteredBy is the backoff for writers that may be many.
+// The jitter is a hash of the writer's name, so writers that collide pause for different times.
+func jitteredBy(writer string) backoff {
 	return func(tries int) time.Duration {
 		jitter := time.Duration(crc32.ChecksumIEEE(fmt.Append(nil, writer, tries))) % pauseStep
 		return time.Duration(min(tries, maxPauseSteps)) * jitter
 	}
 }
 
-// atOnce is for the one event that is first in line. All others wait for it, so it does not yield to those that join.
-func atOnce(int) time.Duration { return 0 }
+// noPause is the backoff for the event that is first in line.
+// All other events wait for that event, so it does not yield to joins.
+func noPause(int) time.Duration { return 0 }
 
-// update stores what change makes of the line, if change says so. If another writer came first, it reads the line again and starts over.
+// update applies change to the line, and stores the result if change returns true.
+// If another writer came first, it reads the line again and starts over.
 func (l *Lines) update(ctx context.Context, line Line, pause backoff, change func(Line) (save bool, err error)) (Line, error) {
 	for try := range maxTries {
 		save, err := change(line)

@@ -13,12 +13,12 @@ import (
 
 const (
 	pageSize = 50
-	// A join moves entries out of a head that is longer than maxHead. Other writes do so only past
-	// twice that, because one that takes longer than a join would keep losing to a burst of them.
+	// A join moves entries to pages once the head is longer than maxHead. Other writes wait until twice maxHead:
+	// storing a page slows a write, and a slow write would keep losing to a burst of joins.
 	maxHead = 2 * pageSize
-	// MaxLength keeps a line's notes of its pages within the size of an item.
+	// MaxLength is the most entries in a line. It keeps the line's list of pages within the size of an item.
 	MaxLength = 100_000
-	// pageLife also rids the table of a page whose line was never written.
+	// pageLife is a page's TTL. The TTL also removes a page that was stored for a line whose write then failed.
 	pageLife = 365 * 24 * time.Hour
 )
 
@@ -35,7 +35,7 @@ type pageNote struct {
 
 func pageKey(line Line, name string) string { return line.Key() + "/" + name }
 
-// mergePages brings the first entry of all into the head.
+// mergePages moves pages back into the head, until the head starts with the first entry of the whole line.
 func (l *Lines) mergePages(ctx context.Context, line Line) error {
 	s := line.state()
 	for len(s.Pages) > 0 {
@@ -55,7 +55,7 @@ func (l *Lines) mergePages(ctx context.Context, line Line) error {
 	return nil
 }
 
-// readPage gives no entries for a page that has expired. Its events join again at their daily check.
+// readPage returns no entries for a page that has expired. The page's events join again at their daily check.
 func (l *Lines) readPage(ctx context.Context, line Line, name string) ([]entry, error) {
 	if entries, ok := line.pagesRead[name]; ok {
 		return entries, nil
@@ -79,7 +79,7 @@ func (l *Lines) spillPages(ctx context.Context, line Line, longestHead int) erro
 		stored := store.NewDocument[page](pageKey(line, name))
 		stored.Value.Entries = entries
 		stored.Expire(l.now().Add(pageLife))
-		// A page is named by its content, so one that exists is as good.
+		// A page is named by its content, so an existing page of that name has the same entries.
 		if err := stored.Write(ctx, l.records); err != nil && !errors.Is(err, store.ErrChanged) {
 			return err
 		}

@@ -14,7 +14,8 @@ import (
 const (
 	// runLength is how many further events one turn can serve.
 	runLength = 20
-	// passWithin is for how long a turn is passed on. It leaves each attempt its whole timeout.
+	// passWithin is how long after it was taken a turn may still be passed on.
+	// The rest of the lease leaves the next attempt its whole timeout.
 	passWithin = 4 * time.Second
 )
 
@@ -29,7 +30,7 @@ type Turn struct {
 	// Run holds the entries to which the turn may be passed without a write.
 	Run []entry `json:"run,omitempty"`
 
-	// earlier holds what came of the turn before it was passed to Entry. The line is told when the turn is released.
+	// earlier holds the outcomes of the events that had the turn before Entry. EndTurn applies them to the line.
 	earlier []usedTurn
 }
 
@@ -40,7 +41,7 @@ type usedTurn struct {
 
 // Outcome is what came of a turn.
 type Outcome struct {
-	// DeliveredID is the event's id, if the destination took it. ReceivedAt is then its record's.
+	// DeliveredID is the event's id if the destination took the event, and ReceivedAt is when Postern received it.
 	DeliveredID string
 	ReceivedAt  time.Time
 	// Over means that the stored record no longer needs its place.
@@ -55,7 +56,8 @@ func (t Turn) Taken() time.Time { return t.Until.Add(-record.Lease) }
 // RecordKey names the event that has the turn.
 func (t Turn) RecordKey() string { return t.Entry.Record }
 
-// Pass hands the turn to the next event of its run, if it may. That event must read the line with ReadPassed, and release the turn.
+// Pass hands the turn to the next event of its run, if the current event is over and there is time.
+// The next event must read the line with ReadPassed, and then pass or end the turn.
 func (t Turn) Pass(outcome Outcome, now time.Time) (_ Turn, ok bool) {
 	if !outcome.Over || len(t.Run) == 0 || now.Sub(t.Taken()) > passWithin {
 		return Turn{}, false
@@ -67,7 +69,7 @@ func (t Turn) usedUp(outcome Outcome) []usedTurn {
 	return append(slices.Clip(t.earlier), usedTurn{t, outcome})
 }
 
-// ReadPassed gives the line as it will be once the earlier events of a passed turn have left it.
+// ReadPassed returns the line as it will be once the events that already used the passed turn are removed.
 func (l *Lines) ReadPassed(ctx context.Context, lineKey string, passed Turn) (Line, error) {
 	line, err := l.Read(ctx, lineKey)
 	if err != nil || line.state().Turn.Token != passed.Token {
@@ -78,7 +80,7 @@ func (l *Lines) ReadPassed(ctx context.Context, lineKey string, passed Turn) (Li
 	return line, l.mergePages(ctx, line)
 }
 
-// Take gives the turn to the record, if the line is free for that. It returns the line as it then is.
+// Take gives the turn to the record, if the record is first and the turn is free. It returns the line's latest state.
 func (l *Lines) Take(ctx context.Context, line Line, r *record.Record) (_ Line, _ Turn, taken bool, err error) {
 	if line.isPassedTo(r.Key(), l.now()) {
 		turn := *line.passed
@@ -86,7 +88,7 @@ func (l *Lines) Take(ctx context.Context, line Line, r *record.Record) (_ Line, 
 		return line, turn, true, nil
 	}
 	token := rand.Text()
-	line, err = l.update(ctx, line, atOnce, func(line Line) (bool, error) {
+	line, err = l.update(ctx, line, noPause, func(line Line) (bool, error) {
 		s := line.state()
 		if !line.IsFreeFor(r.Key(), l.now()) {
 			return false, nil
@@ -118,7 +120,7 @@ func (l *Lines) Renew(ctx context.Context, lineKey string, turn Turn) error {
 	if err != nil {
 		return err
 	}
-	_, err = l.update(ctx, line, atOnce, func(line Line) (bool, error) {
+	_, err = l.update(ctx, line, noPause, func(line Line) (bool, error) {
 		s := line.state()
 		if s.Turn.Token != turn.Token {
 			return false, errTurnLost
@@ -129,13 +131,13 @@ func (l *Lines) Renew(ctx context.Context, lineKey string, turn Turn) error {
 	return err
 }
 
-// EndTurn frees a turn, and reports whether the first in line is now to be woken.
+// EndTurn frees a turn, and reports whether the caller must now wake the first event in line.
 func (l *Lines) EndTurn(ctx context.Context, lineKey string, turn Turn, outcome Outcome) (_ Line, wake bool, err error) {
 	line, err := l.Read(ctx, lineKey)
 	if err != nil {
 		return Line{}, false, err
 	}
-	line, err = l.update(ctx, line, atOnce, func(line Line) (bool, error) {
+	line, err = l.update(ctx, line, noPause, func(line Line) (bool, error) {
 		isOwn := line.state().Turn.Token == turn.Token
 		if isOwn {
 			line.state().endTurn(turn.usedUp(outcome))
@@ -145,8 +147,8 @@ func (l *Lines) EndTurn(ctx context.Context, lineKey string, turn Turn, outcome 
 	if err != nil {
 		return Line{}, false, err
 	}
-	// An event that stays first has its own way to be woken for a retry. One that was passed the turn
-	// may have been told meanwhile to wait in line, since the stored turn was another's.
+	// An event that stays first needs no wake-up, since its retry is already scheduled. The exception is a passed turn:
+	// the stored turn named another event, so a second job may meanwhile have made this event wait in line.
 	wasPassed := len(turn.earlier) > 0
 	return line, outcome.Over || wasPassed || line.Front(l.now()) != turn.Entry.Record, nil
 }
@@ -163,7 +165,8 @@ func (s *state) endTurn(uses []usedTurn) {
 	}
 }
 
-// endExpiredTurn ends the turn of a worker that crashed. The records of its run say which it had delivered.
+// endExpiredTurn ends the turn of a worker that crashed.
+// It reads the records of the turn's run, to learn which events the worker had delivered.
 func (l *Lines) endExpiredTurn(ctx context.Context, line Line) (ended bool, err error) {
 	s := line.state()
 	if s.Turn.Token == "" || s.Turn.isHeld(l.now()) {

@@ -7,9 +7,9 @@ import (
 
 // The times that keep two attempts from overlapping.
 const (
-	// Lease is how long an attempt owns its deliveries, unless it renews that.
+	// Lease is how long an attempt owns its deliveries, unless it calls Renew.
 	Lease = 60 * time.Second
-	// MaxSkew is how far two functions' clocks may differ. A holder treats its lease as over that much sooner.
+	// MaxSkew is how far two functions' clocks may differ. A lease's holder treats the lease as over that much sooner.
 	MaxSkew = 10 * time.Second
 )
 
@@ -29,7 +29,7 @@ func (r *Record) Begin(destinations []string, now time.Time) int {
 	r.State = Running
 	r.Due = r.lastLeaseEnd()
 	r.Wakes = 0
-	// Moving WakeAt costs two index writes, so a later one is left alone.
+	// Moving WakeAt costs two index writes, so a WakeAt that is already past the lease's end is left alone.
 	r.WakeAt = latest(r.WakeAt, leaseEnd)
 	if len(r.Lines()) > 0 {
 		// A record that waited in line has WakeAt a day ahead. Pull it in, so that sweep notices a crash.
@@ -63,7 +63,7 @@ func (r *Record) Renew(attempt int, now time.Time) {
 	r.Due = r.lastLeaseEnd()
 }
 
-// withdraw takes begin back, and has the delivery ask again in a moment.
+// withdraw undoes begin for a delivery that was not sent, and makes it due again in a second.
 func (d *Delivery) withdraw(now time.Time) {
 	d.Running = 0
 	d.Attempts--
@@ -92,8 +92,8 @@ func (r *Record) Owns(attempt int) bool {
 	return slices.ContainsFunc(r.Outstanding.Deliveries, func(d Delivery) bool { return d.Running == attempt })
 }
 
-// Crash is the report of an attempt whose lease has run out, if there is one.
-// Its deliveries will be due no sooner than retryAfter.
+// Crash returns a report that fails an attempt whose lease has run out, if there is such an attempt.
+// Once the report is settled, the attempt's deliveries are due no sooner than retryAfter.
 func (r *Record) Crash(now time.Time, retryAfter time.Duration) (Report, bool) {
 	var report Report
 	for _, d := range r.Outstanding.Deliveries {
@@ -165,13 +165,14 @@ func (r *Record) settleFailure(d *Delivery, result DeliveryResult, reason string
 	backoffStart := now
 	if result.Outcome == Crashed {
 		d.Crashes++
-		// A crash is often found minutes later, which was backoff enough.
+		// A crash is often found minutes later, and those minutes count towards the backoff.
 		backoffStart = leaseEnd
 	} else {
 		d.Crashes = 0
 	}
 	retryAfter := policy.boundRetryAfter(result.RetryAfter)
-	// One stray success resets the breaker and releases its backlog. A service that still denies access must not kill all of that.
+	// One stray success resets the breaker and drains the backlog.
+	// If the service still denies access, the denials must not kill every event that was held.
 	deniedInOutage := result.Denied && d.MetOutage
 	isFinal := result.Outcome == Mismatch || result.Outcome == Permanent && !deniedInOutage
 	switch {

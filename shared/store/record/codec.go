@@ -14,7 +14,8 @@ func (r *Record) EncodeDoc() (string, error) {
 	for i, entry := range stored.Log {
 		stored.Log[i].Destination = entry.Subject()
 	}
-	// Nearly every lease ends when the record's does, and DynamoDB bills each write by the item's size.
+	// DynamoDB bills each write by the item's size, so a lease end that equals the record's Due is left out.
+	// DecodeDoc puts it back.
 	for i, d := range stored.Outstanding.Deliveries {
 		if d.Running != 0 && d.Due.Equal(r.Due) {
 			stored.Outstanding.Deliveries[i].Due = time.Time{}
@@ -51,7 +52,7 @@ func (r *Record) DecodeDoc(doc string) error {
 // deliveryFields is Delivery without its JSON methods.
 type deliveryFields Delivery
 
-// storedDelivery has the flags for Waits that every release reads.
+// storedDelivery is a Delivery's JSON. It spells Waits as the two flags that every release reads.
 type storedDelivery struct {
 	Fields    deliveryFields `json:",embed"`
 	InBacklog bool           `json:"ticket,omitzero"`

@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// Conclude gives a waiting record the state that its deliveries call for. If that is
-// Dead, it may be stored only once its notice is sent. If it still waits, ScheduleWake must follow.
+// Conclude gives a waiting record the state that its deliveries call for. A Dead record may be stored only after its
+// dead-letter notice is sent. If the record still waits, ScheduleWake must follow.
 func (r *Record) Conclude(retention time.Duration, now time.Time) {
 	due, anyOpen := r.NextDue(EveryDelivery)
 	leaseEnd := r.lastLeaseEnd()
@@ -40,7 +40,8 @@ func (r *Record) die(reason string) {
 	r.Reason = Cut(reason, 2*maxError)
 }
 
-// PostponeDeath takes back a death whose notice could not be sent. The results stay, and the next message concludes again.
+// PostponeDeath undoes a death whose dead-letter notice could not be sent.
+// The deliveries' results stay, so the next message concludes the record again.
 func (r *Record) PostponeDeath(now time.Time) {
 	r.State = Running
 	r.Reason = ""
@@ -48,7 +49,7 @@ func (r *Record) PostponeDeath(now time.Time) {
 	r.WakeAt = r.Due
 }
 
-// finish ends the record's life but for deduplication, which lasts for retention.
+// finish puts the record in a final state. The record is kept for retention, to recognise duplicates.
 func (r *Record) finish(state State, now time.Time, retention time.Duration) {
 	r.stopWaiting(state)
 	r.Outstanding = Outstanding{}
@@ -57,7 +58,7 @@ func (r *Record) finish(state State, now time.Time, retention time.Duration) {
 	r.Expires = stamp(now.Add(retention + time.Second - 1)).Truncate(time.Second)
 }
 
-// stopWaiting takes the record out of sweep's sight.
+// stopWaiting sets a state in which sweep no longer wakes the record.
 func (r *Record) stopWaiting(state State) {
 	r.State = state
 	r.Due = time.Time{}

@@ -14,23 +14,25 @@ const crashesToRunAlone = 2
 // Wait is what a delivery that is not running waits for.
 type Wait int
 
-// The ways to wait. In a backlog or a line, Due is only a daily check, in case the entry there is lost.
+// The ways to wait. In a backlog or a line, Due is only a daily check, in case the delivery's entry there is lost.
 const (
 	// ForTime ends at Due.
 	ForTime Wait = iota
 	// InBacklog ends when the destination's dispatcher comes to the delivery.
 	InBacklog
-	// InLine ends when the earlier events are done. Any message has the line looked at.
+	// InLine ends when the earlier events in the line are done.
+	// Any message for the record makes process check the line.
 	InLine
 )
 
 // Outstanding is what remains to be done for an event. A redrive or a replay starts it afresh.
 type Outstanding struct {
-	// Deliveries are fixed when the event is routed, so that a destination which is removed later is missed loudly.
+	// Deliveries are fixed when the event is routed.
+	// If a destination is later removed from the configuration, its delivery fails with a reason instead of vanishing.
 	Deliveries []Delivery `json:"debts,omitempty"`
 	// Alone is set while an event that kept crashing waits to be routed again. Its deliveries then run alone.
 	Alone bool `json:"alone,omitzero"`
-	// Routing is zero unless reading the request for a filter or an order may have crashed process.
+	// Routing is zero unless process may have crashed while it read the request for `when` or `order`.
 	Routing RoutingLease `json:"routing,omitzero"`
 	// Confirmed means that the provider's API has agreed with the event.
 	Confirmed bool `json:"confirmed,omitzero"`
@@ -39,7 +41,7 @@ type Outstanding struct {
 	Unknown       jsontext.Value `json:",embed"`
 }
 
-// Began is when the first of the deliveries was first attempted, or zero.
+// Began is the earliest Since of the deliveries, or zero if none has been attempted.
 func (o Outstanding) Began() time.Time {
 	var first time.Time
 	for _, d := range o.Deliveries {
@@ -50,29 +52,40 @@ func (o Outstanding) Began() time.Time {
 	return first
 }
 
-// Delivery is an event's way to one destination that lacks it. Each has its own
-// lease and retries, so that one cannot delay or exhaust another.
+// Delivery is the work of getting an event to one destination. It is removed from the record when it succeeds.
+// Each delivery has a separate lease and retries, so that a failing destination cannot delay or exhaust the others.
 type Delivery struct {
+	// Destination is the destination's name in the configuration.
 	Destination string `json:"to"`
-	// Since is when the first attempt started, moved on by any time spent held. It is zero before that attempt.
+	// Since is the start of the retry period, Policy.For. It is zero until the first attempt starts. Each later attempt
+	// moves Since forward by the time that the delivery was held, so that holds do not use up the period.
 	Since time.Time `json:"since,omitzero"`
-	// Attempts counts those that spent a retry.
+	// Attempts counts the attempts that go towards Policy.Attempts and lengthen the backoff, including a running one.
+	// It goes up when an attempt begins, and down again if the attempt was withdrawn before sending, or was a probe
+	// that found the destination still down.
 	Attempts int `json:"spent,omitzero"`
-	// Due is when the next attempt may start, or when the running one's lease ends. Zero means now.
+	// Due is when the next attempt may start, and zero means now. While an attempt runs, Due is when its lease ends.
+	// In a backlog or a line, Due is the time of the daily check.
 	Due time.Time `json:"due,omitzero"`
-	// Running is the number of the attempt that holds the lease, or zero.
+	// Running is the Record.Attempt number of the attempt that holds the lease, or zero.
+	// Only that attempt may store a result for the delivery.
 	Running int `json:"running,omitzero"`
-	// Crashes counts the attempts in a row whose lease ran out.
+	// Crashes counts the attempts in a row whose lease ran out with no result.
+	// The higher the count, the fewer jobs process runs beside this delivery; see RunsAlone.
 	Crashes int `json:"crashes,omitzero"`
-	// MetOutage means that a tripped breaker has held it or probed with it. A 401 or 403 is then no reason to give it up.
+	// MetOutage means that the destination's breaker was tripped while the delivery waited or was attempted.
+	// A later 401 or 403 is then taken as part of the outage and retried, where it would otherwise end the delivery.
 	MetOutage bool `json:"outage,omitzero"`
-	// HeldSince is when flow control or its line began to keep it waiting. It is zero if neither does.
+	// HeldSince is when flow control or ordering began to keep the delivery waiting, and zero if it is not held.
+	// A backoff after a failure is not a hold.
 	HeldSince time.Time `json:"held,omitzero"`
-	// Waits is stored as two flags; see storedDelivery.
+	// Waits says what the delivery waits for while it is not running. It is stored as two flags; see storedDelivery.
 	Waits Wait `json:"-"`
-	// Place is set once an ordered delivery is known to have joined its line.
+	// Place is the delivery's line and its sort key there.
+	// It is zero for an unordered delivery, and until process has seen the event in the line.
 	Place Place `json:"place,omitzero"`
-	// Failure says why it will not be attempted again. It is empty while it still may be.
+	// Failure says why the delivery was given up. It is empty while the delivery is open.
+	// The record is dead once every remaining delivery has a Failure.
 	Failure string         `json:"failed,omitempty"`
 	Unknown jsontext.Value `json:",embed"`
 }
@@ -85,13 +98,13 @@ func (d Delivery) Ready(now time.Time) bool {
 	return d.Open() && d.Running == 0 && (d.Waits == InLine || !now.Before(d.Due))
 }
 
-// WaitsForTime reports whether nothing but its Due keeps the delivery from an attempt.
+// WaitsForTime reports whether the delivery is open and waits only for its Due time.
 func (d Delivery) WaitsForTime() bool { return d.Open() && d.Running == 0 && d.Waits == ForTime }
 
-// Attempted reports whether the destination has been asked since the event was routed.
+// Attempted reports whether the delivery has had an attempt since the event was last routed.
 func (d Delivery) Attempted() bool { return !d.Since.IsZero() }
 
-// RunsAlone reports whether the delivery may be what crashes its process, and must share it with no other.
+// RunsAlone reports whether the delivery is suspected of crashing process, and so must be its worker's only job.
 func (d Delivery) RunsAlone() bool { return d.Crashes >= crashesToRunAlone }
 
 // Routed reports whether the event has its deliveries.
@@ -100,7 +113,7 @@ func (r *Record) Routed() bool { return len(r.Outstanding.Deliveries) > 0 }
 // Lacks reports whether the destination does not have the event.
 func (r *Record) Lacks(destination string) bool { return !slices.Contains(r.DeliveredTo, destination) }
 
-// Route gives an event that has no deliveries one for each of the destinations that lack it.
+// Route adds a delivery for each of the destinations that is owed the event. It does nothing to a routed event.
 func (r *Record) Route(destinations []string) {
 	if r.Routed() {
 		return
@@ -113,6 +126,7 @@ func (r *Record) Route(destinations []string) {
 	r.Outstanding.markDeliveriesAlone()
 }
 
+// markDeliveriesAlone moves the Alone flag from the event to its deliveries, once there are any.
 func (o *Outstanding) markDeliveriesAlone() {
 	if !o.Alone || len(o.Deliveries) == 0 {
 		return
@@ -123,14 +137,15 @@ func (o *Outstanding) markDeliveriesAlone() {
 	o.Alone = false
 }
 
-// FailRouting gives up an event that cannot be routed. The failure takes an attempt's number, which its notice needs.
+// FailRouting gives up an event that cannot be routed.
+// The failure counts as an attempt, because a dead-letter notice must name one.
 func (r *Record) FailRouting(reason string, now time.Time) {
 	r.Attempt++
 	r.appendLog(LogEntry{Attempt: r.Attempt, At: stamp(now), Step: RouteStep, Outcome: Permanent, Error: Cut(reason, maxError)})
 	r.die(reason)
 }
 
-// FailUnattempted gives up a delivery that is not running, however long it was to wait.
+// FailUnattempted gives up a delivery that is not running, even if it is not yet due.
 func (r *Record) FailUnattempted(destination string, failure Result, now time.Time) {
 	r.Attempt++
 	failure.Outcome = Permanent
@@ -142,7 +157,7 @@ func (r *Record) FailUnattempted(destination string, failure Result, now time.Ti
 	d.Waits = ForTime
 }
 
-// delivery returns nil for a destination that the event is not on its way to.
+// delivery returns the outstanding delivery to the destination, or nil.
 func (r *Record) delivery(destination string) *Delivery {
 	for i, d := range r.Outstanding.Deliveries {
 		if d.Destination == destination {

@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// Reasons why an erasure, or what follows one, is refused.
+// Reasons why an erasure is refused, or an action that needs the erased request.
 var (
 	ErrErased     = errors.New("the event's body has been erased")
 	ErrUnfinished = errors.New("the event has not finished; deliver or discard it first")
@@ -36,7 +36,7 @@ func hashOf(body []byte) string {
 	return hex.EncodeToString(sum[:])
 }
 
-// Erasable says why the record's request cannot be erased, if it cannot.
+// Erasable returns nil if the record's request may be erased, and otherwise the reason why not.
 func (r *Record) Erasable() error {
 	if !r.Erased.At.IsZero() {
 		return ErrErased
@@ -47,7 +47,7 @@ func (r *Record) Erasable() error {
 	return nil
 }
 
-// Erase drops the request from an Erasable record, with all that may quote it.
+// Erase drops the request from an Erasable record, along with every field that may quote the request.
 func (r *Record) Erase(body []byte, fingerprint Fingerprint, now time.Time) {
 	r.Erased = Erasure{At: stamp(now), Hash: hashOf(body), Fingerprint: fingerprint}
 	r.Fingerprint = Fingerprint{}

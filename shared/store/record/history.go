@@ -21,7 +21,7 @@ type Change struct {
 	Reason string `json:"reason,omitempty"`
 }
 
-// WithChange returns a history that ends in the change, and has the latest MaxChanges. It leaves the given one alone.
+// WithChange returns a copy of history with the change appended, cut to the latest MaxChanges.
 func WithChange(history []Change, c Change) []Change {
 	c.At = stamp(c.At)
 	c.By = Clip(c.By, maxChangeBy)

@@ -2,15 +2,16 @@ package record
 
 import "time"
 
-// dailyCheck is when a delivery in a backlog or a line is looked at again, in case its entry there is lost.
+// dailyCheck is how long a delivery waits in a backlog or a line before process checks that its entry is still there.
 const dailyCheck = 24 * time.Hour
 
-// Hold has a delivery wait in its destination's backlog, where it must have an entry. The wait spends none of its retries.
+// Hold makes a delivery wait in its destination's backlog. The caller must add the backlog entry.
+// The wait spends none of the delivery's retries.
 func (r *Record) Hold(destination string, now time.Time) {
 	r.delivery(destination).hold(InBacklog, now, dailyCheck)
 }
 
-// Postpone has a delivery wait for a given time. The wait spends none of its retries.
+// Postpone makes a delivery wait for a given time. The wait spends none of the delivery's retries.
 func (r *Record) Postpone(destination string, now time.Time, wait time.Duration) {
 	r.delivery(destination).hold(ForTime, now, wait)
 }
@@ -23,7 +24,8 @@ func (d *Delivery) hold(way Wait, now time.Time, longest time.Duration) {
 	}
 }
 
-// holdAfterProbe keeps the delivery out of the backlog for a Retry-After, since it might be picked for the next probe.
+// holdAfterProbe holds a delivery whose probe failed.
+// With a Retry-After the delivery waits outside the backlog, where the next probe cannot pick it too early.
 func (d *Delivery) holdAfterProbe(now time.Time, retryAfter time.Duration) {
 	if retryAfter > 0 {
 		d.hold(ForTime, now, retryAfter)
@@ -32,12 +34,12 @@ func (d *Delivery) holdAfterProbe(now time.Time, retryAfter time.Duration) {
 	}
 }
 
-// NeedsBacklogEntry reports whether the destination's backlog must keep the event's entry.
-// During an attempt it must: the entry brings a dispatcher back after a crash, and holds the place of a probe.
+// NeedsBacklogEntry reports whether the destination's backlog must keep the event's entry. A running delivery still
+// needs the entry, which brings a dispatcher back after a crash and keeps a failed probe's place.
 func (r *Record) NeedsBacklogEntry(destination string) bool {
 	d := r.delivery(destination)
 	return d != nil && (d.Waits == InBacklog || d.Running != 0)
 }
 
-// NoteOutage notes that the destination's breaker is tripped while the delivery waits for it.
+// NoteOutage notes that the delivery found its destination's breaker tripped; see Delivery.MetOutage.
 func (r *Record) NoteOutage(destination string) { r.delivery(destination).MetOutage = true }

@@ -10,10 +10,11 @@ import (
 // DynamoDB bills each write by the whole item, so a log keeps little.
 const (
 	maxLog = 25
-	// maxLatestError bounds the error and the answer of a destination's latest attempt, and maxError those of its earlier ones.
+	// maxLatestError bounds the Error and the Detail of a destination's latest attempt. maxError bounds the same fields
+	// of every other failed step.
 	maxLatestError = 1000
 	maxError       = 400
-	// maxSuccess bounds a success's answer, which nearly every record has.
+	// maxSuccess bounds the Detail of a success. It is small because nearly every record has a success.
 	maxSuccess = 200
 )
 
@@ -36,7 +37,7 @@ type LogEntry struct {
 	Attempt int       `json:"attempt"`
 	At      time.Time `json:"at"`
 	Step    Step      `json:"-"`
-	// Destination is set for SendStep alone.
+	// Destination is set only for SendStep.
 	Destination string  `json:"destination"`
 	Outcome     Outcome `json:"outcome"`
 	Millis      int64   `json:"ms,omitzero"`
@@ -77,7 +78,7 @@ func (e LogEntry) cut(limit int) LogEntry {
 	return e
 }
 
-// reason is the entry as the cause of a death.
+// reason words the entry as a Delivery.Failure.
 func (e LogEntry) reason() string {
 	reason := e.Subject() + ": " + e.Error
 	if e.Outcome == Mismatch {
@@ -86,7 +87,7 @@ func (e LogEntry) reason() string {
 	return reason
 }
 
-// appendLog keeps the first entry, which often names the cause that the later ones follow from.
+// appendLog drops the oldest entries of a full log, except the very first, which often names the root cause.
 func (r *Record) appendLog(entries ...LogEntry) {
 	r.Log = append(r.Log, entries...)
 	if extra := len(r.Log) - max(maxLog, len(entries)+1); extra > 0 {
@@ -94,7 +95,8 @@ func (r *Record) appendLog(entries ...LogEntry) {
 	}
 }
 
-// logResult completes the entry that Begin made, unless that has been dropped, and shortens the destination's earlier ones.
+// logResult completes the entry that Begin made, if the log still has it.
+// It also shortens the destination's entries from earlier attempts.
 func (r *Record) logResult(attempt int, result DeliveryResult) {
 	for i, entry := range r.Log {
 		if entry.Step != SendStep || entry.Destination != result.Destination {
@@ -108,7 +110,7 @@ func (r *Record) logResult(attempt int, result DeliveryResult) {
 	}
 }
 
-// logConfirmation puts confirm's entry before the attempt's others, once.
+// logConfirmation inserts confirm's entry before the attempt's other entries, unless it is there already.
 func (r *Record) logConfirmation(attempt int, result Result) {
 	first := slices.IndexFunc(r.Log, func(e LogEntry) bool { return e.Attempt == attempt })
 	if first >= 0 && r.Log[first].Step != ConfirmStep {

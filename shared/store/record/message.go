@@ -16,8 +16,8 @@ const (
 	MaxDelay = 15 * time.Minute
 )
 
-// Message names a record or a backlog and nothing more, so it can be lost, repeated
-// or reordered. With an Attempt it is the notice of that attempt's death.
+// Message is a queue message. It only names a record or a backlog, so it can safely be lost, repeated or reordered.
+// A message with an Attempt is a dead-letter notice: it says that the event died in that attempt.
 type Message struct {
 	Format  int    `json:"format"`
 	Source  string `json:"source"`
@@ -28,9 +28,10 @@ type Message struct {
 	// Backlog names a destination whose backlog may need a dispatcher, and Shard a shard of that backlog.
 	Backlog string `json:"backlog,omitempty"`
 	Shard   int    `json:"shard,omitzero"`
-	// Lines names those that the event has joined. If it needs no place there any more, process advances them.
+	// Lines holds the keys of the lines that the event has joined.
+	// Process advances any of them in which the event no longer needs its place.
 	Lines []string `json:"lines,omitempty"`
-	// Origin is zero on a notice, and if the sender had no layer.
+	// Origin is zero on a dead-letter notice, and if the sending function had no configuration layer.
 	Origin Origin `json:"origin,omitzero"`
 	// Delay is how long the queue keeps the message out of sight.
 	Delay time.Duration `json:"-"`
@@ -42,7 +43,7 @@ type Origin struct {
 	At    time.Time `json:"at"`
 }
 
-// From gives the message an origin, unless it has one.
+// From returns the message with its Origin set, unless it already has one.
 func (m Message) From(layer int, now time.Time) Message {
 	if m.Origin.Layer == 0 && layer != 0 {
 		m.Origin = Origin{Layer: layer, At: stamp(now)}
@@ -53,7 +54,8 @@ func (m Message) From(layer int, now time.Time) Message {
 // DelaySeconds is Delay as SQS takes it: rounded up to whole seconds.
 func (m Message) DelaySeconds() int { return int((max(m.Delay, 0) + time.Second - 1) / time.Second) }
 
-// messageBody carries the delay too, so that a worker can tell it from time spent in a full queue.
+// messageBody is a message's JSON.
+// It carries the delay, so that a worker can tell an intended delay from time spent in a congested queue.
 type messageBody struct {
 	Message
 	DelaySeconds int `json:"delay,omitzero"`
@@ -67,8 +69,8 @@ func WakeUpOf(source, key string, lines ...string) Message {
 	return Message{Format: messageFormat, Source: source, Key: key, Lines: lines}
 }
 
-// BacklogWakeUp is the message that has a worker see to the backlog with that shard.
-// Its key names no record, so a release that has no dispatchers drops it.
+// BacklogWakeUp is the message that makes a worker dispatch the backlog with that shard.
+// Its key names no record, so a release without dispatchers drops the message.
 func BacklogWakeUp(destination string, shard int) Message {
 	return Message{Format: messageFormat, Key: "backlog", Backlog: destination, Shard: shard}
 }
@@ -82,7 +84,8 @@ func (r *Record) Notice() Message {
 	return notice
 }
 
-// Announces reports whether m is the notice of r's present death, or of one about to be stored.
+// Announces reports whether m is the dead-letter notice for r's latest attempt.
+// The record may still be Running, because the notice is sent before the death is stored.
 func (m Message) Announces(r *Record) bool {
 	return m.Attempt > 0 && m.Attempt == r.Attempt && (r.State == Dead || r.State == Running)
 }

@@ -25,7 +25,7 @@ func (r *Record) Redrive(now time.Time) error {
 	return nil
 }
 
-// Replay gives a record in any state fresh retries. One that was done goes to every destination again.
+// Replay gives a record in any state fresh retries. A Done event goes to every destination again.
 func (r *Record) Replay(now time.Time) error {
 	if !r.Erased.At.IsZero() {
 		return ErrErased
@@ -42,7 +42,7 @@ func (r *Record) Replay(now time.Time) error {
 	return nil
 }
 
-// ReplayTo gives the record a fresh delivery to one destination, and leaves the others as they are.
+// ReplayTo gives the record a fresh delivery to one destination, and leaves the other deliveries as they are.
 // Unless again is set, it refuses a destination that has the event.
 func (r *Record) ReplayTo(destination string, again bool, now time.Time) error {
 	existing := r.delivery(destination)
@@ -71,7 +71,7 @@ func (r *Record) ReplayTo(destination string, again bool, now time.Time) error {
 	return nil
 }
 
-// RetryNow ends the backoff of a pending record's deliveries. Those in a backlog or a line keep their place.
+// RetryNow ends the backoff of a pending record's deliveries. Deliveries in a backlog or a line keep their place.
 func (r *Record) RetryNow(now time.Time) error {
 	if r.State != Pending {
 		return ErrNotWaiting
@@ -97,7 +97,8 @@ func (r *Record) Discard(now time.Time, retention time.Duration) error {
 	return nil
 }
 
-// takeOver settles the attempts whose lease ran out. The caller replaces the deliveries, so no policy applies.
+// takeOver settles the attempts whose lease ran out, or returns ErrLeased if an attempt may still be running.
+// The caller replaces the deliveries, so no retry policy applies.
 func (r *Record) takeOver(now time.Time) error {
 	if r.Leased(now) {
 		return ErrLeased

@@ -28,19 +28,21 @@ func (r *Record) NeedsPlace(destination, line string) bool {
 	return d != nil && d.Open() && (!d.Ordered() || d.Place.Line == line)
 }
 
-// MayLackPlace reports whether the event needs a place, and process has not yet seen it in line.
+// MayLackPlace reports whether the event needs a place in the line, and process has not yet seen it there.
 func (r *Record) MayLackPlace(destination, line string) bool {
 	d := r.delivery(destination)
 	return r.NeedsPlace(destination, line) && (d == nil || !d.Ordered())
 }
 
-// IsUntouched reports whether the event has waited without a break since it was received, so no entry of its can have been removed.
+// IsUntouched reports whether the event has had no attempt and no replay.
+// Such an event has waited ever since it was received, so no line can have removed its entry.
 func (r *Record) IsUntouched() bool { return r.Attempt == 0 && r.ReplayedAt.IsZero() }
 
 // OpenedAt is when the event was received, or last redriven or replayed.
 func (r *Record) OpenedAt() time.Time { return latest(r.ReceivedAt, r.ReopenedAt) }
 
-// AwaitsWakeUp reports whether a message would move the delivery on. One that is in backoff or held has its own way to be woken.
+// AwaitsWakeUp reports whether a message sent now would move the delivery on.
+// It is false for a delivery in backoff or in a backlog, which sweep, a delayed message or a dispatcher will wake.
 func (r *Record) AwaitsWakeUp(destination string, now time.Time) bool {
 	d := r.delivery(destination)
 	return d == nil || d.Waits == InLine || !now.Before(d.Due)
@@ -49,8 +51,8 @@ func (r *Record) AwaitsWakeUp(destination string, now time.Time) bool {
 // TakePlace notes that the delivery has joined its line.
 func (r *Record) TakePlace(destination string, place Place) { r.delivery(destination).Place = place }
 
-// WaitInLine parks a delivery until a message says that it is first, and reports whether that changed the record.
-// The wait spends none of its retries.
+// WaitInLine makes a delivery wait until it is first in its line, and reports whether the record changed.
+// The wait spends none of the delivery's retries.
 func (r *Record) WaitInLine(destination string, now time.Time) bool {
 	d := r.delivery(destination)
 	if d.Waits == InLine && now.Before(d.Due) {
@@ -60,7 +62,7 @@ func (r *Record) WaitInLine(destination string, now time.Time) bool {
 	return true
 }
 
-// Lines names those that the record's deliveries stand in.
+// Lines returns the keys of the lines that the record's deliveries stand in.
 func (r *Record) Lines() []string {
 	var lines []string
 	for _, d := range r.Outstanding.Deliveries {
@@ -71,7 +73,8 @@ func (r *Record) Lines() []string {
 	return lines
 }
 
-// SkipLate ends a delivery that is not running, because the destination has a later event. Conclude must follow.
+// SkipLate ends a delivery that is not running, because the destination already has a later event.
+// Conclude must follow.
 func (r *Record) SkipLate(destination, supersededBy string, now time.Time) {
 	r.Skipped = append(r.Skipped, Skip{Destination: destination, SupersededBy: supersededBy})
 	r.removeDelivery(destination)
@@ -79,7 +82,7 @@ func (r *Record) SkipLate(destination, supersededBy string, now time.Time) {
 	r.appendLog(entry.with(Result{Outcome: Skipped, Error: "late: superseded by " + supersededBy}))
 }
 
-// Owes reports whether routing gives the destination a delivery: it neither has the event, nor has skipped it.
+// Owes reports whether the destination may still get the event, which was neither delivered nor skipped there.
 func (r *Record) Owes(destination string) bool {
 	return r.Lacks(destination) && !slices.ContainsFunc(r.Skipped, func(s Skip) bool { return s.Destination == destination })
 }

@@ -8,20 +8,19 @@ import (
 	"maps"
 	"sync"
 
-	"github.com/klauspost/compress/zstd"
-
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/klauspost/compress/zstd"
 )
 
 const (
 	// MaxBody is the largest request body. In base64 it still fits Lambda's 6 MB event.
 	MaxBody = 4 << 20
-	// SmallBody is the largest body of which a worker can hold any number.
+	// SmallBody is the largest body that does not count against a worker's memory budget.
 	SmallBody = 64 << 10
 )
 
-// BodyWeight is how many bytes a worker must set aside for the body. It is zero for a small one.
+// BodyWeight is how many bytes a worker must set aside for the body. It is zero up to SmallBody.
 func (r *Record) BodyWeight() int {
 	// Earlier releases did not note the size.
 	if r.Object != "" && r.LargeBody == 0 {
@@ -32,9 +31,9 @@ func (r *Record) BodyWeight() int {
 
 // Payload is the request as it is kept.
 type Payload struct {
-	// Method is empty for POST, unless the address tells this event from others.
+	// Method is empty for POST, unless the method is part of what identifies the event.
 	Method string
-	// Path is what followed /hooks/<source>, and Query the query less its credentials. Both are still escaped.
+	// Path is what followed /hooks/<source>. Query is the query string without credentials. Both are still escaped.
 	Path, Query string
 	// Headers has names in lower case.
 	Headers map[string]string
@@ -46,8 +45,8 @@ func (p *Payload) pseudoHeaders() map[string]*string {
 	return map[string]*string{":method": &p.Method, ":path": &p.Path, ":query": &p.Query}
 }
 
-// dictionary holds words that many webhooks share. It takes a fifth off a small request, which
-// saves a write unit on each change of state. Stored frames need it byte for byte: never edit it, add another.
+// dictionary holds words that many webhooks share. It takes a fifth off a small request, which saves a write unit on
+// each change of state. Stored requests need these exact bytes to unpack, so never edit the file: add a second one.
 //
 //go:embed dictionary1.txt
 var dictionary []byte
@@ -68,7 +67,8 @@ var (
 	})
 )
 
-// headersJSON lets no header fail to encode. Two names that are not UTF-8 can become one name.
+// headersJSON makes any headers encodable.
+// It allows duplicate names, because replacing invalid UTF-8 can make two names equal.
 var headersJSON = json.JoinOptions(json.Deterministic(true), json.FormatNilMapAsNull(true), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 
 // Pack gives the stored form: one zstd frame of the headers as JSON, a newline, and the body.

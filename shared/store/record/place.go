@@ -33,8 +33,8 @@ func LineKey(source, destination, orderKey string) string {
 // LineDestination names the destination that a line leads to.
 func LineDestination(lineKey string) string { return path.Base(path.Dir(lineKey)) }
 
-// maxBy bounds the length of a number, and the pattern decimal bounds its exponent.
-// A sender could otherwise have a huge number expanded.
+// maxBy bounds the length of a number, and the regexp decimal bounds its exponent.
+// Otherwise a sender could make ParseBy expand a huge number.
 const maxBy = 60
 
 var decimal = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^-?\d+(\.\d+)?([eE][-+]?[0-3]?\d)?$`) })

@@ -9,7 +9,7 @@ import (
 
 // Policy is a source's rule for retrying and keeping its events.
 type Policy struct {
-	// For and Attempts each end a destination's retries; Attempts only if it is not zero.
+	// A delivery is retried until For has passed or it has had Attempts attempts. Zero Attempts means no limit.
 	For      time.Duration
 	Attempts int
 	// The delay doubles from First up to Max.
@@ -31,8 +31,8 @@ func (p Policy) boundRetryAfter(asked time.Duration) time.Duration {
 	return min(asked, max(time.Hour, p.Max))
 }
 
-// backoff is between a half and the whole of the doubled step. The jitter is a
-// hash, which spreads events as well as chance does and can be replayed.
+// backoff returns between a half and the whole of the current step, which doubles from First to Max.
+// The jitter is a hash and not random, so that a simulation can be replayed.
 func (p Policy) backoff(r *Record, d Delivery) time.Duration {
 	step := p.First
 	for i := 1; i < d.Attempts && step < p.Max; i++ {

@@ -48,33 +48,34 @@ const (
 	MaxConflicts = 10
 )
 
-// Record is the truth about one event. Its JSON is a stored format; the fields
-// without a JSON name are stored as attributes of their own.
+// Record is the stored state of one event. Its JSON is a stored format.
+// The fields without a JSON name are stored as separate attributes of the item.
 type Record struct {
 	Source     string    `json:"-"`
 	ID         string    `json:"id"`
 	Type       string    `json:"-"`
 	ReceivedAt time.Time `json:"-"`
-	// Version is what the next conditional write must find.
+	// Version is the item's version when it was last read or written. The next write fails if the table has another.
 	Version string `json:"-"`
 
 	State State `json:"state"`
-	// Due is when the first delivery may start, or while any is running, when the last lease ends.
+	// Due is when the earliest delivery may start. While any delivery runs, Due is when the last lease ends.
 	Due time.Time `json:"due,omitzero"`
-	// WakeAt is when sweep sends a message if nothing else has moved the record. It is zero unless the record waits.
+	// WakeAt is when sweep sends a queue message, if nothing has moved the record on by then.
+	// It is zero unless the record is pending or running.
 	WakeAt time.Time `json:"-"`
-	// Wakes counts the messages sent for this wait.
+	// Wakes counts the queue messages sent for the current wait. Wake doubles its step with each.
 	Wakes int `json:"wakes,omitzero"`
 	// Expires is zero until the record has finished.
 	Expires time.Time `json:"-"`
 
-	// Attempt is the number of the latest attempt, and so the exact count.
+	// Attempt is the number of the latest attempt. Unlike Log, which drops old entries, it counts them all.
 	Attempt     int         `json:"attempt,omitzero"`
 	Log         []LogEntry  `json:"log,omitempty"`
 	Outstanding Outstanding `json:"round,omitzero"`
 	// DeliveredTo names the destinations that have the event.
 	DeliveredTo []string `json:"accepted,omitempty"`
-	// Skipped lists those that are not to get it, because it is late.
+	// Skipped lists the destinations that will not get the event, because it is late.
 	Skipped []Skip `json:"skipped,omitempty"`
 	// Reason says why the record is dead.
 	Reason string `json:"reason,omitempty"`
@@ -85,31 +86,33 @@ type Record struct {
 	// SendersTrace is the request's traceparent, if it had a valid one.
 	SendersTrace string `json:"traceparent,omitempty"`
 
-	// Layer is the version of the configuration's layer under which the event was received, or zero.
+	// Layer is the version of the Lambda layer that held the configuration when the event was received, or zero.
 	Layer int `json:"layer,omitzero"`
 
 	// ReplayedAt is when an operator last replayed the event, or zero if none has.
 	ReplayedAt time.Time `json:"replayed,omitzero"`
-	// ReopenedAt is when it was last redriven or replayed, or zero.
+	// ReopenedAt is when the event was last redriven or replayed, or zero.
 	ReopenedAt time.Time `json:"reopened,omitzero"`
 	Erased     Erasure   `json:"erased,omitzero"`
 	// Fingerprint is set under `keep_body: false`. It is hashed at receipt, because choosing the
 	// request's variant may need a secret that process lacks.
 	Fingerprint Fingerprint `json:"likeness,omitzero"`
-	// History lists the latest changes by operators, oldest first. An erasure leaves it.
+	// History lists the latest changes by operators, oldest first. Erase keeps the history.
 	History []Change `json:"history,omitempty"`
-	// Polled means that it came from the provider's list, so a webhook's copy is a duplicate whatever its bytes.
+	// Polled means that the event came from polling the provider's list.
+	// A webhook with the same id is then a duplicate, whatever its bytes.
 	Polled bool `json:"polled,omitzero"`
-	// ConfirmedObject is the object that confirm last read, packed, if that is small.
+	// ConfirmedObject is the provider's object as confirm last read it, packed. It is nil if over maxConfirmedObject.
 	ConfirmedObject []byte `json:"-"`
 
 	// Packed is the compressed request, unless Object names where it is in S3.
 	Packed []byte `json:"-"`
 	Object string `json:"object,omitempty"`
-	// LargeBody is the size of a body of over SmallBody bytes. It is zero for any other.
+	// LargeBody is the body's size if that is over SmallBody, and otherwise zero.
 	LargeBody int `json:"size,omitzero"`
 
-	// Unknown and UnknownAttributes are what a later release wrote. They are written back, so that a rollback loses nothing.
+	// Unknown and UnknownAttributes hold the fields that a later release added.
+	// They are written back, so that a rollback loses nothing.
 	Unknown           jsontext.Value `json:",embed"`
 	UnknownAttributes Attributes     `json:"-"`
 }
@@ -117,7 +120,7 @@ type Record struct {
 // IsIgnoredUntyped reports whether the event had no type, and no route took it.
 func (r *Record) IsIgnoredUntyped() bool { return r.State == Ignored && r.Type == "" }
 
-// Attributes are some of an item's, in a form that only the table's adapter reads.
+// Attributes are attributes of a table item, in a form that only the table's adapter reads.
 type Attributes interface{ Len() int }
 
 // ConflictKind says how a request contradicts a recorded one. It is also the error code of the 409.
@@ -152,7 +155,7 @@ func (r *Record) AsConflict(of ConflictDetails, slot int) *Record {
 	}
 }
 
-// Clone returns a copy that a change of state to r leaves alone.
+// Clone returns a copy that later state changes of r do not affect.
 func (r *Record) Clone() Record {
 	clone := *r
 	clone.Log = slices.Clone(r.Log)
@@ -171,7 +174,7 @@ func ConflictID(original string, slot int) string {
 // SuffixedID is the id of a later event that came under the same id as an earlier one.
 func SuffixedID(shared, suffix string) string { return StoredID(shared + "~" + suffix) }
 
-// StoredID is id itself, or its SHA-256 if it is too long to store or is not text.
+// StoredID is id itself, or its SHA-256 if id is too long to store or is not valid UTF-8.
 func StoredID(id string) string {
 	if len(id) <= MaxID && utf8.ValidString(id) {
 		return id

@@ -48,7 +48,7 @@ type Confirmation struct {
 type DeliveryResult struct {
 	Result
 	Destination string
-	// Denied is the Failure's field of that name.
+	// Denied is copied from Failure.Denied.
 	Denied bool
 	// Probe means that the attempt tested a tripped destination, and so spends no retry.
 	Probe bool
@@ -58,12 +58,13 @@ type DeliveryResult struct {
 	InOutage bool
 }
 
-// SaysServiceIsUp reports whether the service let Postern in, even if it then refused the event.
+// SaysServiceIsUp reports whether the service answered and accepted the credentials, even if it refused the event.
 func (d DeliveryResult) SaysServiceIsUp() bool {
 	return d.Outcome == Delivered || d.Outcome == Permanent && !d.Denied
 }
 
-// Report holds results of one attempt. Settling one again changes nothing, so a later report may repeat an earlier one.
+// Report holds results of one attempt.
+// Settling a result twice changes nothing, so a later report may repeat the results of an earlier report.
 type Report struct {
 	Attempt int
 	// Confirmation is nil if the event needs none.
@@ -76,12 +77,13 @@ func (r Report) Covers(destination string) bool {
 	return slices.ContainsFunc(r.Deliveries, func(d DeliveryResult) bool { return d.Destination == destination })
 }
 
-// Failure is an error of a step that has more to say than may be logged.
+// Failure is a step's error with details. Only Summary may be logged, since Detail may quote a body.
 type Failure struct {
 	Summary    string
 	Detail     string
 	RetryAfter time.Duration
-	// Denied marks a permanent failure that may be about the credentials, as a 401 is. Other events may then fare no better.
+	// Denied marks a permanent failure that may be about the credentials, such as a 401 or 403.
+	// Every other event may then be refused too.
 	Denied bool
 	// Overload is set if the failure suggests that the destination gets more than it can take.
 	Overload Overload

@@ -3,11 +3,11 @@ package record
 import "time"
 
 // maxRoutingCrashes is how many routing leases may run out before the event is given up.
-// One more crash came before the first lease. Under the later leases the event runs alone, so no other can be to blame.
+// From the second lease on the event runs alone, so no other event can be to blame.
 const maxRoutingCrashes = 4
 
-// RoutingLease covers the work on a request that precedes any delivery's lease: running filters and reading order keys.
-// Process takes one only where it suspects a crash, so a healthy event has none.
+// RoutingLease covers the work that comes before any delivery is leased: running filters and reading order keys.
+// Process takes this lease only when it suspects a crash, so a healthy event never has one.
 type RoutingLease struct {
 	// Until is when the lease ends. It is zero if nobody holds it.
 	Until time.Time `json:"until,omitzero"`
@@ -15,13 +15,13 @@ type RoutingLease struct {
 	Crashes int `json:"crashes,omitzero"`
 }
 
-// IsZero reports whether the lease is free, and none has run out.
+// IsZero reports whether the lease is free and no crash has been counted.
 func (l RoutingLease) IsZero() bool { return l.Until.IsZero() && l.Crashes == 0 }
 
 // BeginRouting takes the routing lease.
 func (r *Record) BeginRouting(now time.Time) { r.Outstanding.Routing.Until = stamp(now.Add(Lease)) }
 
-// AbandonRouting frees the routing lease after an error that was no crash.
+// AbandonRouting frees the routing lease after an ordinary error, and keeps the count of crashes.
 func (r *Record) AbandonRouting() { r.Outstanding.Routing.Until = time.Time{} }
 
 // EndRouting frees the routing lease and forgets its crashes, since the request has been read.
@@ -43,15 +43,17 @@ func (r *Record) SettleRoutingCrash(now time.Time) bool {
 	return true
 }
 
-// RoutesAlone reports whether reading the request may be what crashes process, so that no other event may share it.
+// RoutesAlone reports whether reading the request is suspected of crashing process, so that the event must be its
+// worker's only job.
 func (r *Record) RoutesAlone() bool { return r.Outstanding.Routing.Crashes > 0 || r.Outstanding.Alone }
 
-// KeepsCrashingRouting reports whether the event must be given up, because reading its request crashes process every time.
+// KeepsCrashingRouting reports whether reading the request has crashed process so often that the event must be given
+// up.
 func (r *Record) KeepsCrashingRouting() bool {
 	return r.Outstanding.Routing.Crashes >= maxRoutingCrashes
 }
 
-// IsolateRedrive has a redrive of the event start with a clean count of crashes, and run alone.
+// IsolateRedrive prepares the event for a later redrive, which will run alone and count its crashes from zero.
 func (r *Record) IsolateRedrive() {
 	r.EndRouting()
 	r.Outstanding.Alone = true

@@ -30,14 +30,15 @@ func (r *Record) KeepTrace(request Payload) {
 	if version == "ff" || version == "00" && more != "" || isZero(traceID) || isZero(parentID) {
 		return
 	}
-	// A later version is passed on as the one that is known.
+	// A header of a later version is passed on as version 00, the only one that Postern knows.
 	r.SendersTrace = "00-" + traceID + "-" + parentID + "-" + flags
 }
 
 func isZero(hex string) bool { return strings.Trim(hex, "0") == "" }
 
-// Traceparent is the sender's, or else one made from the event's key and time of receipt, which costs no storage.
-// That one says "sampled", since a service that follows its parent would otherwise record none of its own spans.
+// Traceparent returns the sender's traceparent, or else derives one from the event's key and time of receipt, which
+// costs no storage. A derived traceparent says "sampled", because a service that follows its parent's sampling decision
+// would otherwise record no spans.
 func (r *Record) Traceparent() string {
 	if r.SendersTrace != "" {
 		return r.SendersTrace

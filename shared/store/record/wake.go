@@ -6,7 +6,7 @@ import (
 )
 
 const (
-	// messageGrace is how long a message on its way gets before sweep sends another.
+	// messageGrace is how long sweep waits for a sent queue message to take effect, before it sends another.
 	messageGrace = 5 * time.Minute
 	maxWakeStep  = time.Hour
 )
@@ -14,10 +14,10 @@ const (
 // Selection picks deliveries by their destination.
 type Selection func(destination string) bool
 
-// EveryDelivery is the Selection of all.
+// EveryDelivery is the Selection that picks all deliveries.
 func EveryDelivery(string) bool { return true }
 
-// NextDue is when the first of the selected open deliveries needs attention, if any does.
+// NextDue returns the earliest Due of the selected open deliveries. It reports false if there are none.
 func (r *Record) NextDue(selected Selection) (due time.Time, ok bool) {
 	for _, d := range r.Outstanding.Deliveries {
 		if d.Open() && selected(d.Destination) && (!ok || d.Due.Before(due)) {
@@ -28,8 +28,9 @@ func (r *Record) NextDue(selected Selection) (due time.Time, ok bool) {
 	return due, ok
 }
 
-// ScheduleWake tells sweep when to send a message: at the due time of a delivery that has
-// none on its way, and a while after that of one that has, in case the message is lost.
+// ScheduleWake sets WakeAt to the earliest time at which a delivery needs sweep.
+// A delivery with no queue message on its way needs sweep at its due time.
+// A delivery with a message needs sweep messageGrace later, in case the message is lost.
 func (r *Record) ScheduleWake(hasMessage Selection, now time.Time) {
 	r.WakeAt = time.Time{}
 	r.Wakes = 0
@@ -43,7 +44,7 @@ func (r *Record) ScheduleWake(hasMessage Selection, now time.Time) {
 	}
 }
 
-// IsDueBeforeSweep reports whether a delivery with no message on its way is due before sweep would send one.
+// IsDueBeforeSweep reports whether a delivery with no queue message on its way is due before WakeAt.
 func (r *Record) IsDueBeforeSweep(hasMessage Selection) bool {
 	return slices.ContainsFunc(r.Outstanding.Deliveries, func(d Delivery) bool {
 		return d.WaitsForTime() && !hasMessage(d.Destination) && d.Due.Before(r.WakeAt)
@@ -63,17 +64,18 @@ func (r *Record) Overdue(now time.Time) bool {
 	return !r.WakeAt.IsZero() && !now.Before(r.WakeAt)
 }
 
-// IsParked reports whether the record waits for sweep's message, with none sent so far.
+// IsParked reports whether the record is pending and no queue message has been sent for this wait, so that only sweep
+// will wake it.
 func (r *Record) IsParked() bool { return r.State == Pending && r.Wakes == 0 }
 
-// Wake notes that a message is about to be sent. The step doubles, so that a
-// queue that is merely slow does not have its backlog multiplied.
+// Wake notes that a queue message is about to be sent, and sets WakeAt for the next.
+// The step doubles each time, so that sweep does not flood a queue that is merely slow.
 func (r *Record) Wake(now time.Time) {
 	r.WakeAt = stamp(now.Add(min(messageGrace<<min(r.Wakes, 4), maxWakeStep)))
 	r.Wakes++
 }
 
-// Park leaves it to sweep to send a message by that time, and reports whether that changed the record.
+// Park pulls WakeAt in to due, so that sweep sends a message by then. It reports whether the record changed.
 func (r *Record) Park(due time.Time) bool {
 	if !r.WakeAt.After(due) {
 		return false
