@@ -38,7 +38,8 @@ func (i isolation) join(ctx context.Context) (joined bool, err error) {
 		now := i.processor.Now()
 		isOwn := stored.Token == i.token
 		isRecent := stored.Until.Sub(now) > isolationLease-outcomeMargin
-		if isOwn && isRecent || !isOwn && now.Before(stored.Until) {
+		isHeldByOther := !isOwn && now.Before(stored.Until)
+		if isHeldByOther || isOwn && isRecent {
 			return false
 		}
 		*stored = isolator{Token: i.token, Until: now.Add(isolationLease)}

@@ -132,7 +132,8 @@ func (j *job) spread() time.Duration {
 
 // isReady reports whether the job may attempt the delivery, if its line and flow control agree.
 func (j *job) isReady(d record.Delivery) bool {
-	return d.Ready(j.Now()) || d.Waits == record.InBacklog && j.hasPermitFor(d.Destination)
+	isDispatched := d.Waits == record.InBacklog && j.hasPermitFor(d.Destination)
+	return d.Ready(j.Now()) || isDispatched
 }
 
 func (j *job) hasPermitFor(destination string) bool {

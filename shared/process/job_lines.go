@@ -43,9 +43,7 @@ func (l *jobLines) answered(report record.Report) []string {
 // The attempt has a lease on its deliveries, which began at first, and a turn in each line.
 func (l *jobLines) earliestLease(first time.Time) time.Time {
 	for _, turn := range l.turns {
-		if taken := turn.Taken(); taken.Before(first) {
-			first = taken
-		}
+		first = record.Earliest(first, turn.Taken())
 	}
 	return first
 }

@@ -134,7 +134,8 @@ func (s *Sweeper) wakeIfOverdue(ctx context.Context, key string) (bool, error) {
 		return false, err
 	}
 	sendAt := s.Now()
-	if r.IsParked() && r.WakeAt.After(sendAt) && r.Overdue(sendAt.Add(lookAhead)) {
+	isDueBeforeNextRun := r.WakeAt.After(sendAt) && r.Overdue(sendAt.Add(lookAhead))
+	if r.IsParked() && isDueBeforeNextRun {
 		sendAt = r.WakeAt
 	}
 	if !r.Overdue(sendAt) {

@@ -32,7 +32,9 @@ type Breaker struct {
 
 func (b Breaker) showsOutage(now time.Time) bool {
 	failingFor := now.Sub(b.FirstFailure)
-	return len(b.Failing) >= tripEvents && failingFor >= tripAfter || len(b.Failing) >= tripFewEvents && failingFor >= tripFewAfter
+	manyFailed := len(b.Failing) >= tripEvents && failingFor >= tripAfter
+	fewFailedForLong := len(b.Failing) >= tripFewEvents && failingFor >= tripFewAfter
+	return manyFailed || fewFailedForLong
 }
 
 func (s *State) succeed(now time.Time) (changed bool) {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"postern/shared/store"
+	"postern/shared/store/record"
 )
 
 const (
@@ -78,7 +79,7 @@ func (d *dispatcher) run(ctx context.Context) {
 		if mayLeave && d.leaveIfDone(ctx) {
 			return
 		}
-		d.sleepUntil(earliest(nextStart, nextTick))
+		d.sleepUntil(record.Earliest(nextStart, nextTick))
 		isTick = !d.gate.now().Before(nextTick)
 		if !isTick {
 			continue
@@ -119,8 +120,8 @@ func (d *dispatcher) needsList(isTick, mayLeave bool) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	allowed := d.limits()
-	isDue := isTick || mayLeave && len(d.front) == 0
-	return isDue && d.lease.HasBacklog && d.isServing(allowed) && !d.lease.mustRest(allowed)
+	isAboutToLeave := mayLeave && len(d.front) == 0
+	return (isTick || isAboutToLeave) && d.lease.HasBacklog && d.isServing(allowed) && !d.lease.mustRest(allowed)
 }
 
 // list reads the front of the backlog afresh, so that a quiet source's event goes ahead of a flood that was listed
@@ -167,7 +168,7 @@ func (d *dispatcher) serveFront() time.Time {
 	defer d.mu.Unlock()
 	allowed := d.limits()
 	for len(d.front) > 0 && d.hasRoom(allowed) {
-		start := latest(d.lease.nextFromBacklog(allowed), d.promisedUntil.Add(-leadTime))
+		start := record.Latest(d.lease.nextFromBacklog(allowed), d.promisedUntil.Add(-leadTime))
 		if allowed.now.Before(start) {
 			return start
 		}
@@ -221,7 +222,8 @@ func (d *dispatcher) isIdle() bool { return d.permits == 0 && len(d.serving) == 
 
 // othersWait reports whether the backlog may have events that are yet to be served. The caller holds mu.
 func (d *dispatcher) othersWait() bool {
-	return len(d.front) > 0 || d.lease.HasBacklog && !d.frontIsAll
+	mayHaveUnlisted := d.lease.HasBacklog && !d.frontIsAll
+	return len(d.front) > 0 || mayHaveUnlisted
 }
 
 func (d *dispatcher) logFailure(ctx context.Context, err error) {

@@ -57,7 +57,8 @@ func (d *dispatcher) reportInFlight(ctx context.Context) {
 			d.lease.Until = until
 		}
 		// After a failed write, or once this worker holds the lease again, the stored count is left to lapse.
-		isOver := d.holding || d.permits == 0 && (reported == 0 || err != nil)
+		nothingToReport := d.permits == 0 && (reported == 0 || err != nil)
+		isOver := d.holding || nothingToReport
 		d.mu.Unlock()
 		if isOver {
 			return

@@ -1,7 +1,6 @@
 package flowcontrol
 
 import (
-	"slices"
 	"time"
 
 	"postern/shared/store"
@@ -76,8 +75,8 @@ func (l *lease) takeForBacklog(token string, allowed limits) (changed bool) {
 func (l *lease) take(token string, allowed limits) {
 	// A holder that did not give the lease up may have been sending until the lease ended.
 	if l.Holder != "" {
-		lastSend := earliest(l.Until, allowed.now)
-		l.NextSend = latest(l.NextSend, lastSend.Add(allowed.interval()))
+		lastSend := record.Earliest(l.Until, allowed.now)
+		l.NextSend = record.Latest(l.NextSend, lastSend.Add(allowed.interval()))
 	}
 	l.Holder = token
 	l.Until = allowed.now.Add(record.Lease)
@@ -98,9 +97,9 @@ func (l lease) nextSend(allowed limits) time.Time {
 
 // nextFromBacklog is when a held delivery may start.
 func (l lease) nextFromBacklog(allowed limits) time.Time {
-	start := latest(allowed.RetryAt, l.nextSend(allowed).Add(-leadTime))
+	start := record.Latest(allowed.RetryAt, l.nextSend(allowed).Add(-leadTime))
 	if allowed.isTripped() {
-		return latest(start, l.Probes.NextHeld)
+		return record.Latest(start, l.Probes.NextHeld)
 	}
 	return start
 }
@@ -120,7 +119,3 @@ func (l lease) admitsNew(allowed limits, othersWait bool) bool {
 	}
 	return !othersWait
 }
-
-func earliest(times ...time.Time) time.Time { return slices.MinFunc(times, time.Time.Compare) }
-
-func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }

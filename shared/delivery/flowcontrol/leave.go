@@ -43,7 +43,8 @@ func (d *dispatcher) isDone(allowed limits) bool {
 	if d.mustHandOver(allowed) {
 		return d.unsent == 0
 	}
-	return d.isIdle() && (len(d.front) == 0 || allowed.isPaused() || d.lease.mustRest(allowed))
+	nothingToStart := len(d.front) == 0 || allowed.isPaused() || d.lease.mustRest(allowed)
+	return d.isIdle() && nothingToStart
 }
 
 // finalState is a dispatcher's state at the moment that it stopped holding the lease.
@@ -58,6 +59,7 @@ type finalState struct {
 
 // leaveIfDone gives the lease up if the dispatcher is done, and reports whether it did.
 func (d *dispatcher) leaveIfDone(ctx context.Context) (left bool) {
+	// Check once before taking the leasing lock, which can wait for a table call, and again under the lock.
 	d.mu.Lock()
 	seemsDone := d.isDone(d.limits())
 	d.mu.Unlock()
@@ -66,20 +68,20 @@ func (d *dispatcher) leaveIfDone(ctx context.Context) (left bool) {
 	}
 	d.leasing.lock()
 	defer d.leasing.unlock()
-	last, left := d.stopIfDone()
-	if left {
-		d.giveUpLease(ctx, last)
-	}
-	return left
-}
-
-func (d *dispatcher) stopIfDone() (_ finalState, stopped bool) {
 	d.mu.Lock()
-	defer d.mu.Unlock()
 	allowed := d.limits()
 	if !d.isDone(allowed) {
-		return finalState{}, false
+		d.mu.Unlock()
+		return false
 	}
+	last := d.stopHolding(allowed)
+	d.mu.Unlock()
+	d.giveUpLease(ctx, last)
+	return true
+}
+
+// stopHolding stops the dispatcher from giving permits, and returns what giveUpLease must store. The caller holds mu.
+func (d *dispatcher) stopHolding(allowed limits) finalState {
 	d.holding = false
 	last := finalState{lease: d.lease, allowed: allowed, knewBacklog: d.lease.HasBacklog, leastWait: indexLag}
 	last.lease.Holder = ""
@@ -95,7 +97,7 @@ func (d *dispatcher) stopIfDone() (_ finalState, stopped bool) {
 	case d.isStuck:
 		last.leastWait = stuckWait
 	}
-	return last, true
+	return last
 }
 
 // giveUpLease stores the lease as free, and sends a wake-up message if a backlog existed.

@@ -1,6 +1,10 @@
 package flowcontrol
 
-import "time"
+import (
+	"time"
+
+	"postern/shared/store/record"
+)
 
 // maxSendDelay is the longest that a delivery with a permit may have to wait for its send time.
 const maxSendDelay = 5 * time.Second
@@ -20,7 +24,8 @@ func (d *dispatcher) hasRoom(allowed limits) bool {
 // permitForNew is nil unless a delivery may go without joining the backlog. The caller holds mu.
 func (d *dispatcher) permitForNew() *Permit {
 	allowed := d.limits()
-	if !d.hasRoom(allowed) || !d.lease.admitsNew(allowed, d.othersWait()) || d.promisedUntil.Sub(allowed.now) > longestWait {
+	rateIsUsedUp := d.promisedUntil.Sub(allowed.now) > longestWait
+	if !d.hasRoom(allowed) || !d.lease.admitsNew(allowed, d.othersWait()) || rateIsUsedUp {
 		return nil
 	}
 	permit := d.newPermit(allowed)
@@ -34,7 +39,7 @@ func (d *dispatcher) permitForNew() *Permit {
 func (d *dispatcher) newPermit(allowed limits) *Permit {
 	d.permits++
 	d.unsent++
-	d.promisedUntil = latest(d.promisedUntil, d.lease.nextSend(allowed), allowed.now).Add(d.lease.interval(allowed))
+	d.promisedUntil = record.Latest(d.promisedUntil, d.lease.nextSend(allowed), allowed.now).Add(d.lease.interval(allowed))
 	return &Permit{
 		Destination: d.backlog.destination, IsProbe: allowed.isTripped(),
 		gate: d.gate, dispatcher: d, shrinks: d.shrinks, probesBefore: d.lease.Probes,
@@ -48,7 +53,7 @@ func (d *dispatcher) takeSendTime(p *Permit) time.Time {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	allowed := d.limits()
-	at := latest(d.lease.nextSend(allowed), allowed.now)
+	at := record.Latest(d.lease.nextSend(allowed), allowed.now)
 	d.lease.NextSend = at.Add(d.lease.interval(allowed))
 	d.unsent--
 	p.hasSendTime = true

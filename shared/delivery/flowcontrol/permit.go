@@ -28,8 +28,8 @@ type Permit struct {
 // IsValid reports whether the permit can still be used. A pause, a trip or a lapsing lease may have come meanwhile.
 func (p *Permit) IsValid() bool {
 	allowed := p.gate.limitsOf(p.Destination)
-	isStopped := allowed.isStopped() || allowed.isTripped() && !p.IsProbe
-	return !p.hasEnded && !isStopped && p.isLeased()
+	trippedSinceGiven := allowed.isTripped() && !p.IsProbe
+	return !p.hasEnded && !allowed.isStopped() && !trippedSinceGiven && p.isLeased()
 }
 
 // KeepsCap reports whether the destination's concurrency, if it has one, will count this delivery for as long as a send

@@ -34,7 +34,10 @@ type probes struct {
 // picksLast reports whether the next probe takes the backlog's last event, which is the likeliest to be untried.
 // The other probes walk through the rest, in case the last events always fail.
 func (p probes) picksLast(last store.Held) bool {
-	return p.Count%sameLastEvery == 0 || p.Count%newLastEvery == 0 && last != p.Last
+	if last != p.Last && p.Count%newLastEvery == 0 {
+		return true
+	}
+	return p.Count%sameLastEvery == 0
 }
 
 func (p *probes) noteHeld(held store.Held, now time.Time) {

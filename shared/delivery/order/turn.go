@@ -111,7 +111,11 @@ func (l *Lines) Take(ctx context.Context, line Line, r *record.Record) (_ Line, 
 
 // isPassedTo reports whether the record was passed the turn a moment ago, and no straggler has joined ahead of it.
 func (l Line) isPassedTo(recordKey string, now time.Time) bool {
-	return l.passed != nil && l.IsFreeFor(recordKey, now) && l.state().Head[0] == l.passed.Entry && now.Sub(l.passed.Taken()) <= passWithin
+	if l.passed == nil || !l.IsFreeFor(recordKey, now) {
+		return false
+	}
+	isStillFirst := l.state().Head[0] == l.passed.Entry
+	return isStillFirst && now.Sub(l.passed.Taken()) <= passWithin
 }
 
 // Renew extends a turn to a whole lease from now.

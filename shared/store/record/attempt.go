@@ -30,7 +30,7 @@ func (r *Record) Begin(destinations []string, now time.Time) int {
 	r.Due = r.lastLeaseEnd()
 	r.Wakes = 0
 	// Moving WakeAt costs two index writes, so a WakeAt that is already past the lease's end is left alone.
-	r.WakeAt = latest(r.WakeAt, leaseEnd)
+	r.WakeAt = Latest(r.WakeAt, leaseEnd)
 	if len(r.Lines()) > 0 {
 		// A record that waited in line has WakeAt a day ahead. Pull it in, so that sweep notices a crash.
 		r.Park(leaseEnd.Add(messageGrace))
@@ -49,8 +49,7 @@ func (d *Delivery) begin(attempt int, now, leaseEnd time.Time) {
 	d.Attempts++
 	d.Running = attempt
 	d.Due = leaseEnd
-	d.HeldSince = time.Time{}
-	d.Waits = ForTime
+	d.unhold()
 }
 
 // Renew moves the end of the attempt's lease to a whole Lease from now.
@@ -78,7 +77,7 @@ func (r *Record) lastLeaseEnd() time.Time {
 	var last time.Time
 	for _, d := range r.Outstanding.Deliveries {
 		if d.Running != 0 {
-			last = latest(last, d.Due)
+			last = Latest(last, d.Due)
 		}
 	}
 	return last
@@ -174,31 +173,18 @@ func (r *Record) settleFailure(d *Delivery, result DeliveryResult, reason string
 	// One stray success resets the breaker and drains the backlog.
 	// If the service still denies access, the denials must not kill every event that was held.
 	deniedInOutage := result.Denied && d.MetOutage
-	isFinal := result.Outcome == Mismatch || result.Outcome == Permanent && !deniedInOutage
+	refusedForGood := result.Outcome == Permanent && !deniedInOutage
+	serviceIsDown := result.Outcome == Transient || result.Denied
 	switch {
-	case result.Probe && (result.Outcome == Transient || result.Denied):
+	case result.Probe && serviceIsDown:
 		d.Attempts--
 		d.holdAfterProbe(now, retryAfter)
-	case isFinal:
+	case refusedForGood || result.Outcome == Mismatch:
 		d.Failure = reason
 	case !policy.allowsRetry(*d, now):
 		d.Failure = reason + " (retries ran out)"
 	default:
-		due := latest(backoffStart.Add(policy.backoff(r, *d)), now.Add(retryAfter))
-		d.Due = stamp(earliest(due, policy.retriesEnd(*d)))
+		due := Latest(backoffStart.Add(policy.backoff(r, *d)), now.Add(retryAfter))
+		d.Due = stamp(Earliest(due, policy.retriesEnd(*d)))
 	}
-}
-
-func earliest(a, b time.Time) time.Time {
-	if a.Before(b) {
-		return a
-	}
-	return b
-}
-
-func latest(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
 }

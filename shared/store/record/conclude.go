@@ -17,7 +17,7 @@ func (r *Record) Conclude(retention time.Duration, now time.Time) {
 		r.Due = leaseEnd
 	case anyOpen:
 		r.State = Pending
-		r.Due = stamp(latest(due, now))
+		r.Due = stamp(Latest(due, now))
 	case r.Routed():
 		r.die(r.failures())
 	case len(r.DeliveredTo) > 0 || len(r.Skipped) > 0:

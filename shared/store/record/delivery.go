@@ -153,8 +153,7 @@ func (r *Record) FailUnattempted(destination string, failure Result, now time.Ti
 	r.appendLog(entry)
 	d := r.delivery(destination)
 	d.Failure = entry.reason()
-	d.HeldSince = time.Time{}
-	d.Waits = ForTime
+	d.unhold()
 }
 
 // delivery returns the outstanding delivery to the destination, or nil.

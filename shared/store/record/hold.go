@@ -24,6 +24,12 @@ func (d *Delivery) hold(way Wait, now time.Time, longest time.Duration) {
 	}
 }
 
+// unhold undoes hold, except for Due, which is the caller's to set.
+func (d *Delivery) unhold() {
+	d.Waits = ForTime
+	d.HeldSince = time.Time{}
+}
+
 // holdAfterProbe holds a delivery whose probe failed.
 // With a Retry-After the delivery waits outside the backlog, where the next probe cannot pick it too early.
 func (d *Delivery) holdAfterProbe(now time.Time, retryAfter time.Duration) {

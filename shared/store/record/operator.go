@@ -46,11 +46,12 @@ func (r *Record) Replay(now time.Time) error {
 // Unless again is set, it refuses a destination that has the event.
 func (r *Record) ReplayTo(destination string, again bool, now time.Time) error {
 	existing := r.delivery(destination)
+	hasOpenDelivery := existing != nil && existing.Open()
 	switch {
 	case !r.Erased.At.IsZero():
 		return ErrErased
 	// An event that is not yet routed is on its way to wherever the routes lead.
-	case r.State.Waiting() && (!r.Routed() || existing != nil && existing.Open()):
+	case r.State.Waiting() && (!r.Routed() || hasOpenDelivery):
 		return ErrOnItsWay
 	case !again && !r.Lacks(destination):
 		return ErrDelivered

@@ -24,8 +24,11 @@ func (r *Record) NeedsPlace(destination, line string) bool {
 		return r.Owes(destination)
 	}
 	d := r.delivery(destination)
-	// After a change of the key, receive and process can disagree on the line. Process decides.
-	return d != nil && d.Open() && (!d.Ordered() || d.Place.Line == line)
+	if d == nil || !d.Open() {
+		return false
+	}
+	// After a deploy changes `key`, receive and process can choose different lines. The line that process noted counts.
+	return !d.Ordered() || d.Place.Line == line
 }
 
 // MayLackPlace reports whether the event needs a place in the line, and process has not yet seen it there.
@@ -39,7 +42,7 @@ func (r *Record) MayLackPlace(destination, line string) bool {
 func (r *Record) IsUntouched() bool { return r.Attempt == 0 && r.ReplayedAt.IsZero() }
 
 // OpenedAt is when the event was received, or last redriven or replayed.
-func (r *Record) OpenedAt() time.Time { return latest(r.ReceivedAt, r.ReopenedAt) }
+func (r *Record) OpenedAt() time.Time { return Latest(r.ReceivedAt, r.ReopenedAt) }
 
 // AwaitsWakeUp reports whether a message sent now would move the delivery on.
 // It is false for a delivery in backoff or in a backlog, which sweep, a delayed message or a dispatcher will wake.

@@ -203,3 +203,9 @@ func (r *Record) DeliveryKey(body []byte) string {
 
 // stamp gives a time the form in which it is stored.
 func stamp(t time.Time) time.Time { return t.UTC().Truncate(time.Millisecond) }
+
+// Earliest is min for times.
+func Earliest(times ...time.Time) time.Time { return slices.MinFunc(times, time.Time.Compare) }
+
+// Latest is max for times.
+func Latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }

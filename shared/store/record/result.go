@@ -60,7 +60,8 @@ type DeliveryResult struct {
 
 // SaysServiceIsUp reports whether the service answered and accepted the credentials, even if it refused the event.
 func (d DeliveryResult) SaysServiceIsUp() bool {
-	return d.Outcome == Delivered || d.Outcome == Permanent && !d.Denied
+	refusedOnlyEvent := d.Outcome == Permanent && !d.Denied
+	return d.Outcome == Delivered || refusedOnlyEvent
 }
 
 // Report holds results of one attempt.

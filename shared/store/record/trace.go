@@ -27,7 +27,8 @@ func (r *Record) KeepTrace(request Payload) {
 		return
 	}
 	version, traceID, parentID, flags, more := parts[1], parts[2], parts[3], parts[4], parts[5]
-	if version == "ff" || version == "00" && more != "" || isZero(traceID) || isZero(parentID) {
+	hasExtraFields := version == "00" && more != ""
+	if version == "ff" || hasExtraFields || isZero(traceID) || isZero(parentID) {
 		return
 	}
 	// A header of a later version is passed on as version 00, the only one that Postern knows.

@@ -35,11 +35,11 @@ func (r *Record) ScheduleWake(hasMessage Selection, now time.Time) {
 	r.WakeAt = time.Time{}
 	r.Wakes = 0
 	if due, ok := r.NextDue(hasMessage); ok {
-		r.Wake(latest(due, now))
+		r.Wake(Latest(due, now))
 	}
 	due, ok := r.NextDue(func(destination string) bool { return !hasMessage(destination) })
 	if ok && (r.WakeAt.IsZero() || due.Before(r.WakeAt)) {
-		r.WakeAt = stamp(latest(due, now))
+		r.WakeAt = stamp(Latest(due, now))
 		r.Wakes = 0
 	}
 }
