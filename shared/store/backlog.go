@@ -15,10 +15,6 @@ func Backlog(destination string) Index { return Index("held/" + destination) }
 // Ticket is a place in a backlog. The lowest is served first.
 type Ticket int64
 
-// ticketZero is how the index stores ticket 0, in Unix milliseconds. Earlier releases
-// listed entries by the clock, so theirs have negative tickets and are served first.
-const ticketZero = 1 << 42
-
 func (t Ticket) at() time.Time { return time.UnixMilli(ticketZero + int64(t)).UTC() }
 
 func ticketAt(at time.Time) Ticket { return Ticket(at.UnixMilli() - ticketZero) }

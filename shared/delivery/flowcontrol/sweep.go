@@ -39,7 +39,7 @@ func (c *Controller) wakeConfigured(ctx context.Context, destination string, wit
 		return 0, err
 	}
 	allowed := c.limitsOf(destination)
-	mayHaveEntries := allowed.HasHeld || !allowed.isOpen() || !allowed.Opened.IsZero()
+	mayHaveEntries := allowed.HasHeld || allowed.mayHaveUnflaggedBacklog()
 	if !mayHaveEntries || allowed.isPaused() {
 		return 0, nil
 	}

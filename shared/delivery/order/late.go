@@ -73,14 +73,14 @@ func (s *state) canJudgeBy(known delivered, e entry, r *record.Record, now time.
 		return true
 	}
 	// Every late event extends the line's TTL, so a delivered `by` must expire separately from the line.
-	knownReading := reading{known.By, cmp.Or(known.ReceivedAt, now)}
+	knownReading := known.readingOr(now)
 	hasExpired := r.ReceivedAt.Sub(knownReading.receivedAt) > s.retention()
 	return !hasExpired && knownReading.isComparableTo(reading{e.By, r.ReceivedAt})
 }
 
 // compare is positive if the delivered event goes after the position.
 func (d delivered) compare(p position) int {
-	if knowsRank := !d.ReceivedAt.IsZero(); !knowsRank {
+	if d.lacksRank() {
 		return compareBy(d.By, p.By)
 	}
 	return cmp.Or(compareBy(d.By, p.By), cmp.Compare(d.Rank, p.Rank))
@@ -116,7 +116,7 @@ func (s *state) noteDelivered(turn Turn, id string, receivedAt time.Time) {
 		return
 	}
 	// Of two values that cannot be compared, either may be the wrong one, so both are kept.
-	latest := reading{s.Latest.By, cmp.Or(s.Latest.ReceivedAt, receivedAt)}
+	latest := s.Latest.readingOr(receivedAt)
 	if s.Latest.By != "" && !latest.isComparableTo(reading{e.By, receivedAt}) {
 		s.Displaced = s.Latest
 	}

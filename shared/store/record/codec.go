@@ -1,7 +1,6 @@
 package record
 
 import (
-	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -57,9 +56,7 @@ type storedDelivery struct {
 	Fields    deliveryFields `json:",embed"`
 	InBacklog bool           `json:"ticket,omitzero"`
 	InLine    bool           `json:"behind,omitzero"`
-	// Earlier releases wrote these two. They are dropped, since they would be out of date after a rollback.
-	Probe       bool `json:"probe,omitzero"`
-	Interrupted bool `json:"interrupted,omitzero"`
+	Retired   retiredFlags   `json:",embed"`
 }
 
 // MarshalJSONTo implements json.MarshalerTo.
@@ -79,28 +76,4 @@ func (d *Delivery) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
 		d.Waits = InLine
 	}
 	return err
-}
-
-// migrateLease reads a record of the first release, in which the whole
-// record was leased and only the log said which deliveries were running.
-func (r *Record) migrateLease() {
-	deliveries := r.Outstanding.Deliveries
-	if r.State != Running || slices.ContainsFunc(deliveries, func(d Delivery) bool { return d.Running != 0 }) {
-		return
-	}
-	for _, entry := range r.Log {
-		d := r.delivery(entry.Destination)
-		if d == nil || !d.Open() {
-			continue
-		}
-		d.Running = 0
-		if entry.Outcome == Started {
-			d.Running = entry.Attempt
-		}
-	}
-	for i, d := range deliveries {
-		if d.Running != 0 {
-			deliveries[i].Due = r.Due
-		}
-	}
 }

@@ -22,8 +22,7 @@ const (
 
 // BodyWeight is how many bytes a worker must set aside for the body. It is zero up to SmallBody.
 func (r *Record) BodyWeight() int {
-	// Earlier releases did not note the size.
-	if r.Object != "" && r.LargeBody == 0 {
+	if r.lacksBodySize() {
 		return MaxBody
 	}
 	return r.LargeBody
