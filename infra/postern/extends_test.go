@@ -72,8 +72,9 @@ func TestCheckNamesTheFileAndLineOfAMistake(t *testing.T) {
 		{alerting, "extends: child", "child.yaml:1: extends child, which leads back to this file"},
 		{alerting, "\nextends: bsae", "child.yaml:2: extends bsae: there is no bsae.yaml beside this file, and infra/config/bsae.yaml is not"},
 		{alerting, "extends: base.yaml", "child.yaml:1: `extends` takes the name of a file in the same folder"},
+		{alerting, "extends: base\n: a", "child.yaml:2: a colon has no key before it"},
 		{alerting, "extends:", "child.yaml:1: `extends` has no value"},
-		{alerting, "&top {<<: [{extends: no.name}, *top]}", "contains itself"},
+		{alerting, "&top {<<: [{extends: no.name}, *top]}", "child.yaml:1: merge-key: cyclic merge alias"},
 	} {
 		call(t, "", "check", "--config", extending(t, c.base, c.child)).want(1, c.want)
 	}

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 
 	"postern/shared/platform/strictyaml"
 	"postern/shared/provider/field"
@@ -123,6 +123,8 @@ func (files Files) blanks() []error {
 		for _, blank := range strictyaml.Blanks(f.Content) {
 			problem := strictyaml.Problem{File: f.Path, Line: blank.Line}
 			switch {
+			case blank.LacksKey:
+				problem.Message = "a colon has no key before it"
 			case extends && blank.IsNull && !blank.InList:
 				continue
 			case blank.Key == "types" && !blank.IsEmptyText:

@@ -7,7 +7,7 @@ import (
 	"crypto/sha512"
 	"hash"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 
 	"postern/shared/platform/strictyaml"
 )

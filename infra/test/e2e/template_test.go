@@ -11,7 +11,7 @@ import (
 	"sync"
 	"testing"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 
 	"postern/infra/test/expect"
 	"postern/infra/test/localtest"

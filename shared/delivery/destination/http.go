@@ -5,7 +5,7 @@ import (
 	"net/url"
 	"time"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 
 	"postern/shared/config"
 	"postern/shared/delivery"

@@ -7,13 +7,11 @@ import (
 	"fmt"
 	"io"
 	"reflect"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 )
 
 // Problem is one mistake in a file.
@@ -44,37 +42,63 @@ func Decode[T any](file string, content []byte) (T, error) {
 			return value, Problem{file, next.Line, "a second YAML document starts here; join the two"}
 		}
 	}
-	messages := []string{strings.TrimPrefix(err.Error(), "yaml: ")}
-	if many, ok := errors.AsType[*yaml.TypeError](err); ok {
-		messages = many.Errors
-	} else if problem, found := tabToBlame(file, content); found {
-		return value, WithOddSpaces(problem, file, content)
+	if many, ok := errors.AsType[*yaml.LoadErrors](err); ok {
+		var problems []error
+		for _, failure := range many.Errors {
+			problems = append(problems, explainValue(file, failure, reflect.TypeFor[T]()))
+		}
+		err = errors.Join(problems...)
+	} else if failure, ok := errors.AsType[*yaml.LoadError](err); ok {
+		err = explainSyntax(file, failure, content)
 	}
-	var problems []error
-	for _, message := range messages {
-		problems = append(problems, explain(file, message, reflect.TypeFor[T]()))
-	}
-	return value, WithOddSpaces(errors.Join(problems...), file, content)
+	return value, WithOddSpaces(err, file, content)
 }
 
-// explain puts one of the library's messages in the user's terms. The patterns
-// are compiled here to keep them out of a function's cold start.
-func explain(file, message string, root reflect.Type) Problem {
-	problem := Problem{File: file, Message: message}
-	if m := regexp.MustCompile(`(?s)^line (\d+): (.*)`).FindStringSubmatch(message); m != nil {
-		problem.Line, _ = strconv.Atoi(m[1])
-		problem.Message = m[2]
-	}
-	if m := regexp.MustCompile(`(?s)^field (.*) not found in type (\S+)$`).FindStringSubmatch(problem.Message); m != nil {
-		keys := map[string][]string{}
-		collectKeys(root, keys)
-		problem.Message = fmt.Sprintf("unknown key %q; %s", m[1], Suggest(m[1], keys[strings.ToLower(m[2])]))
-	} else if m := regexp.MustCompile(`(?s)^cannot unmarshal .* into (\S+)$`).FindStringSubmatch(problem.Message); m != nil {
-		problem.Message = "expected " + shapeOf(m[1]) + " here"
-	} else if strings.Contains(message, "cannot start any token") || strings.Contains(message, "tab character") {
+// explainSyntax words the mistake that stopped the library from reading the file.
+func explainSyntax(file string, failure *yaml.LoadError, content []byte) Problem {
+	problem := Problem{file, failure.Mark.Line, failure.Message}
+	lines := bytes.SplitAfter(content, []byte("\n"))
+	index := min(max(problem.Line, 1), len(lines)) - 1
+	start := failure.ContextMark.Line
+	inToken := failure.Stage == yaml.ScannerStage
+	switch {
+	case inToken && bytes.HasPrefix(bytes.TrimLeft(lines[index], " "), []byte("\t")):
+		problem.Message = "this line is indented with a tab, which YAML forbids; indent with spaces, not tabs"
+	case strings.Contains(problem.Message, "cannot start any token"), strings.Contains(problem.Message, "tab character"):
 		problem.Message += "; indent with spaces, not tabs, and quote a value that starts with a symbol"
+	case inToken && start > 0:
+		// A missing colon or closing quote is noticed only on a later line.
+		problem.Line = start
+	case strings.HasPrefix(problem.Message, "mapping values are not allowed"):
+		// After an unclosed bracket the library reads on, and blames a key far below. The lines above show the bracket.
+		above := yaml.Unmarshal(bytes.Join(lines[:index], nil), new(yaml.Node))
+		if open, ok := errors.AsType[*yaml.LoadError](above); ok && open.Stage == yaml.ParserStage {
+			return Problem{file, open.ContextMark.Line, open.Message + "; close the bracket, or indent what it holds"}
+		}
+	case start > 0 && start != problem.Line:
+		problem.Message += fmt.Sprintf(" %s that starts on line %d", failure.ContextMsg, start)
 	}
 	return problem
+}
+
+// explainValue words a key or a value that does not fit the root type.
+// The library names the key and the Go type only in its message.
+func explainValue(file string, failure *yaml.LoadError, root reflect.Type) Problem {
+	// The library wraps a failure of Node.Decode that an UnmarshalYAML method returns.
+	if inner, ok := errors.AsType[*yaml.LoadError](failure.Unwrap()); ok {
+		failure = inner
+	}
+	message := failure.Message
+	goType := message[strings.LastIndex(message, " ")+1:]
+	if rest, ok := strings.CutSuffix(message, " not found in type "+goType); ok {
+		key := strings.TrimPrefix(rest, "field ")
+		keys := map[string][]string{}
+		collectKeys(root, keys)
+		message = fmt.Sprintf("unknown key %q; %s", key, Suggest(key, keys[strings.ToLower(goType)]))
+	} else if strings.HasPrefix(message, "cannot construct ") {
+		message = "expected " + shapeOf(goType) + " here"
+	}
+	return Problem{file, failure.Mark.Line, message}
 }
 
 func shapeOf(goType string) string {

@@ -1,10 +1,11 @@
 package strictyaml
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 )
 
 // root is a file's top node, or nil if it is empty or does not parse.
@@ -62,7 +63,8 @@ func child(node *yaml.Node, step string) (found *yaml.Node, line int) {
 	return nil, 0
 }
 
-// expand follows an alias, and gives a mapping with the entries of its merge key, <<, written out.
+// expand follows an alias, and replaces a mapping's merge key, <<, with the entries that the key brings in.
+// The written entries keep their order, which decoding the whole mapping into a Go map would lose.
 func expand(node *yaml.Node) *yaml.Node {
 	if node.Kind == yaml.AliasNode {
 		node = node.Alias
@@ -71,49 +73,41 @@ func expand(node *yaml.Node) *yaml.Node {
 		return node
 	}
 	expanded := &yaml.Node{Kind: yaml.MappingNode, Line: node.Line}
-	var lenders []*yaml.Node
+	var inherited map[string]yaml.Node
 	for entry := range slices.Chunk(node.Content, 2) {
-		switch {
-		case entry[0].ShortTag() != "!!merge":
+		if entry[0].ShortTag() == "!!merge" {
+			_ = (&yaml.Node{Kind: yaml.MappingNode, Content: entry}).Decode(&inherited) // Decode reports a bad merge
+		} else {
 			expanded.Content = append(expanded.Content, entry...)
-		case entry[1].Kind == yaml.SequenceNode:
-			lenders = append(lenders, entry[1].Content...)
-		default:
-			lenders = append(lenders, entry[1])
 		}
 	}
-	for _, lender := range lenders {
-		// Only a mapping can lend entries, and decoding refuses anything else.
-		lent := expand(lender)
-		if lent.Kind != yaml.MappingNode {
-			continue
-		}
-		for entry := range slices.Chunk(lent.Content, 2) {
-			if existing, _ := child(expanded, entry[0].Value); existing == nil {
-				expanded.Content = append(expanded.Content, entry...)
-			}
+	for _, key := range slices.Sorted(maps.Keys(inherited)) {
+		if written, _ := child(expanded, key); written == nil {
+			expanded.Content = append(expanded.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: key}, new(inherited[key]))
 		}
 	}
 	return expanded
 }
 
-// Blank is a key with no value, which decodes as if it were left out.
+// Blank is a key with no value, or a value with no key. Either decodes as if it were left out.
 type Blank struct {
 	Key  string
 	Line int
-	// IsNull means that null or ~ is written there, and IsEmptyText that "" is. Otherwise nothing is.
+	// IsNull means that the value is written as null or ~, and IsEmptyText that it is written as "".
 	IsNull, IsEmptyText bool
-	InList              bool
+	InList, LacksKey    bool
 }
 
-// Blanks lists a file's keys that have no value.
+// Blanks lists a file's entries that lack a value or a key.
 func Blanks(content []byte) []Blank {
 	var blanks []Blank
 	walk(root(content), false, func(node *yaml.Node, inList bool) {
 		for i := 0; node.Kind == yaml.MappingNode && i < len(node.Content); i += 2 {
 			key, value := node.Content[i], node.Content[i+1]
 			isEmptyText := value.ShortTag() == "!!str" && value.Value == ""
-			if isNull(value) || isEmptyText {
+			if isUnwritten(key) {
+				blanks = append(blanks, Blank{Line: key.Line, LacksKey: true})
+			} else if isNull(value) || isEmptyText {
 				blanks = append(blanks, Blank{Key: key.Value, Line: key.Line, IsNull: value.Value != "", IsEmptyText: isEmptyText, InList: inList})
 			}
 		}

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 )
 
 // Scalar parses a single value for an UnmarshalYAML method, and gives a failure its line.
@@ -23,9 +23,9 @@ func Scalar[T any](node *yaml.Node, into *T, parse func(string) (T, error)) erro
 	return nil
 }
 
-// errorAt has the library's own type, so that decoding goes on and finds the other mistakes.
+// errorAt blames the node's line. The library gives any other type of error the line of the value being decoded.
 func errorAt(node *yaml.Node, message string) error {
-	return &yaml.TypeError{Errors: []string{fmt.Sprintf("line %d: %s", node.Line, message)}}
+	return &yaml.LoadErrors{Errors: []*yaml.LoadError{{Mark: yaml.Mark{Line: node.Line}, Message: message}}}
 }
 
 // Choice parses one of a fixed set of words.
@@ -50,14 +50,22 @@ func (l *List[T]) UnmarshalYAML(node *yaml.Node) error {
 	if node.Kind != yaml.SequenceNode {
 		node = &yaml.Node{Kind: yaml.SequenceNode, Content: []*yaml.Node{node}}
 	}
-	// The library would drop such an entry without a word.
-	if i := slices.IndexFunc(node.Content, isNull); i >= 0 {
-		return errorAt(node.Content[i], "a list entry has no value; remove it, or quote it")
+	for _, entry := range node.Content {
+		// The library would silently drop a null, and read [!paid] as a tag on an empty text.
+		isOnlyTag := node.Style&yaml.FlowStyle != 0 && isUnwritten(entry)
+		if isNull(entry) || isOnlyTag {
+			return errorAt(entry, "a list entry has no value; remove it, or quote it")
+		}
 	}
 	return node.Decode((*[]T)(l))
 }
 
 func isNull(node *yaml.Node) bool { return node.ShortTag() == "!!null" }
+
+// isUnwritten reports whether nothing stands where a key or a value belongs, not even quotes.
+func isUnwritten(node *yaml.Node) bool {
+	return node.Kind == yaml.ScalarNode && node.Value == "" && node.Style&^yaml.TaggedStyle == 0
+}
 
 // Int is a whole number in decimal. As an int, the library would read 2.5 as 2 and 010 as 8.
 type Int int
