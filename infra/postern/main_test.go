@@ -5,6 +5,7 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 	"testing"
 	"time"
@@ -28,6 +29,8 @@ func TestMain(m *testing.M) {
 	useFixtures()
 	// Many tests wait for a timer, so run more at once than there are cores. A -parallel flag still overrides this.
 	_ = flag.Set("test.parallel", "16")
+	// The tests start hundreds of short-lived stacks. Collecting their garbage less often saves CPU time.
+	debug.SetGCPercent(400)
 	m.Run()
 }
 
