@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v4"
-
 	"postern/shared/platform/strictyaml"
 )
 
@@ -26,7 +25,7 @@ func parseRange(text string) (addressRange, error) {
 		address = address.Unmap()
 		prefix, err = address.Prefix(address.BitLen())
 	}
-	// A caller is compared by its IPv4 address, which a range in the mapped form would never hold.
+	// Allows compares a caller's plain IPv4 address, which an IPv4-mapped IPv6 range would never contain.
 	if err != nil || prefix.Addr().Is4In6() {
 		return addressRange{}, fmt.Errorf("%q is not an address or a range; write a list such as [203.0.113.7, 198.51.100.0/24]", text)
 	}

@@ -21,7 +21,7 @@ func (s *Source) Polls(eventType string) bool {
 	return s.API.Poll != nil && matchesAny(s.API.Poll.Types, eventType) && len(s.Route(eventType)) > 0
 }
 
-// RoutesTwin reports whether a destination could get both a listed event of the type and its twin's webhook.
+// RoutesTwin reports whether a destination could get an event of the type twice: listed, and as its twin's webhook.
 func (s *Source) RoutesTwin(eventType string) bool {
 	twin := s.API.Poll.Twin
 	if twin == nil || !s.Listens() {
@@ -37,7 +37,7 @@ func (s *Source) Listens() bool { return s.API.Poll == nil || !s.API.Poll.Only }
 // HasSigningSecret reports whether the source needs the secret signing/<source>.
 func (s *Source) HasSigningSecret() bool { return s.Listens() && s.Provider.NeedsSecret() }
 
-// Address completes one of the recipes' addresses.
+// Address puts api_url before an address that starts with a slash.
 func (s *Source) Address(address string) string {
 	if strings.HasPrefix(address, "/") {
 		return s.API.URL + address
@@ -85,7 +85,7 @@ func (s *Source) checkGrant(check Checker) {
 	}
 }
 
-// checkAddress never quotes the address, which may hold a token.
+// checkAddress checks an API's address. Its messages never quote the address, which may hold a token.
 func checkAddress(address string, check Checker) {
 	u, err := url.Parse(address)
 	switch {

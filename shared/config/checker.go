@@ -20,7 +20,7 @@ func (c *Config) Checker() Checker { return Checker{config: c, problems: new([]e
 // Config is the configuration being checked. A source that has a mistake may lack its Provider.
 func (c Checker) Config() *Config { return c.config }
 
-// At moves down by keys and list indexes. The result adds to the same list.
+// At moves down by keys and list indexes. The returned Checker adds to the same list of mistakes.
 func (c Checker) At(path ...string) Checker {
 	c.path = slices.Concat(c.path, path)
 	return c
@@ -36,7 +36,7 @@ func (c Checker) Fail(format string, args ...any) {
 // Err joins the mistakes, and is nil if there are none.
 func (c Checker) Err() error { return errors.Join(*c.problems...) }
 
-// name checks what becomes part of a URL, a secret's name and a message group.
+// name checks the name of a source or destination, which becomes part of a URL, a secret's name and a message group.
 func (c Checker) name(name string) {
 	if !IsName(name) {
 		c.Fail("the name %q must be 1 to 64 letters, digits, hyphens or underscores", name)

@@ -21,23 +21,24 @@ type Config struct {
 	Destinations map[string]Destination
 	// Path names the file in messages.
 	Path string
-	// Layer is the version of the layer that the files came from, which grows with each deploy. It is zero outside a stack.
+	// Layer is the version of the Lambda layer that the files came from, which grows with each deploy.
+	// It is zero outside a stack.
 	Layer int
 	files Files
 }
 
-// Parse reads a configuration of one file, all but the settings of each destination's kind, which
-// destination.Parse checks too. Its error lists every mistake, each with file and line.
+// Parse reads a configuration of one file. Its error lists every mistake, each with file and line.
+// It skips the settings that belong to a destination's kind; destination.Parse checks those too.
 func Parse(path string, content []byte) (*Config, error) {
 	return ParseFiles(Files{{Path: path, Content: content}})
 }
 
-// ParseFiles is Parse for a file with those that it extends.
+// ParseFiles is Parse for a file and the files that it extends.
 func ParseFiles(files Files) (*Config, error) {
 	return ParseWith(files, func(string, map[string]openDestination, Checker) {})
 }
 
-// ParseWith is ParseFiles with each destination decoded strictly as a D, and checked by the function.
+// ParseWith is ParseFiles with each destination decoded strictly as a D, and passed to checkDestination.
 func ParseWith[D DestinationEntry](files Files, checkDestination func(name string, all map[string]D, check Checker)) (*Config, error) {
 	parsed, err := decode[sourceSettings, D](files)
 	if err != nil {
@@ -85,7 +86,7 @@ func (c *Config) Source(name string) (*Source, error) {
 	return nil, fmt.Errorf("%s has no source %q; %s", c.Path, name, strictyaml.Suggest(name, c.SourceNames()))
 }
 
-// Destination checks a destination's name, and suggests another.
+// Destination returns the named destination, or an error with a suggestion.
 func (c *Config) Destination(name string) (Destination, error) {
 	if d, ok := c.Destinations[name]; ok {
 		return d, nil
@@ -93,7 +94,7 @@ func (c *Config) Destination(name string) (Destination, error) {
 	return Destination{}, fmt.Errorf("%s has no destination %q; %s", c.Path, name, strictyaml.Suggest(name, c.DestinationNames()))
 }
 
-// Policy is the source's, or the default one for a source that is gone.
+// Policy returns the source's retry and retention policy, or the default for a source that is no longer configured.
 func (c *Config) Policy(source string) record.Policy {
 	if s, ok := c.Sources[source]; ok {
 		return s.Policy

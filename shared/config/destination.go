@@ -6,21 +6,22 @@ import (
 	"time"
 
 	"go.yaml.in/yaml/v4"
-
 	"postern/shared/platform/strictyaml"
 )
 
 const (
 	// MaxTimeout is the longest that one delivery may take. An attempt's lease leaves room around it.
 	MaxTimeout = 30 * time.Second
-	// MaxConcurrency is as many deliveries as one worker has room for. A concurrency is never split among workers.
+	// MaxConcurrency is the most deliveries that one worker runs at once.
+	// A destination's concurrency is never split among workers.
 	MaxConcurrency = 200
-	// LambdaConcurrency is the default of a `lambda` destination, whose invocations share the account's quota with receive.
+	// LambdaConcurrency is the default concurrency of a `lambda` destination.
+	// It is low because the invocations share the account's quota with receive.
 	LambdaConcurrency = 2
 )
 
-// Destination holds the settings that every kind of destination has. Package destination reads the
-// others, so that receive, which parses the configuration too, links none of that code.
+// Destination holds the settings that every kind of destination has. Package destination reads each kind's
+// settings, so that receive, which parses the configuration too, links none of that code.
 type Destination struct {
 	Payload Payload `yaml:"payload"`
 	Rate    Rate    `yaml:"rate"`
@@ -80,7 +81,7 @@ func DecodeDestinations[D DestinationEntry](c *Config) (map[string]D, error) {
 	return parsed.Destinations, err
 }
 
-// Payload is which body a destination gets of an event that was confirmed.
+// Payload chooses the body that a destination gets for a confirmed event: the webhook's, or the API's object.
 type Payload string
 
 // The payloads.

@@ -9,8 +9,9 @@ import (
 // DropsBodies reports whether the source has `keep_body: false`.
 func (s *Source) DropsBodies() bool { return s.dropsBodies }
 
-// ErasesOnFinish reports whether the record must lose its request before it is stored as it now stands.
-// An event that was ignored for lack of a type keeps it, since that is most likely a mistake which a replay must mend.
+// ErasesOnFinish reports whether the record is finished, and must be stored without its request.
+// An event that was ignored for lack of a type keeps its request.
+// The likely cause is a mistake in the settings, and a replay after the fix needs the request.
 func (c *Config) ErasesOnFinish(r *record.Record) bool {
 	source := c.Sources[r.Source]
 	return source != nil && source.dropsBodies && r.Erasable() == nil && !r.IsIgnoredUntyped()

@@ -9,27 +9,26 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v4"
-
 	"postern/shared/platform/strictyaml"
 	"postern/shared/provider/field"
 )
 
 // File is one file of a configuration.
 type File struct {
-	// Path names it in messages.
+	// Path names the file in messages.
 	Path    string
 	Content []byte
 }
 
-// Files are a configuration's file, then the one that it extends, and so on.
+// Files are a configuration's file, then the file that it extends, and so on.
 type Files []File
 
-// Gather follows a file's `extends`. Open reads the file of a name, for the file that names it.
+// Gather follows a file's chain of `extends`. It calls open with each name, and with the file that holds the name.
 func Gather(first File, open func(name string, from File) (File, error)) (Files, error) {
 	files := Files{first}
 	for {
 		last := files[len(files)-1]
-		name := extendedBy(last)
+		name := baseName(last)
 		if name == "" {
 			return files, nil
 		}
@@ -52,12 +51,13 @@ func badExtends(f File, message string) error {
 	return strictyaml.WithOddSpaces(problem, f.Path, f.Content)
 }
 
-// extendedBy is the name that the file extends. A file that does not parse extends nothing, and decoding reports it.
-func extendedBy(f File) string {
+// baseName returns the value of the file's `extends`.
+// It is empty for a file that does not parse, whose mistake decode reports.
+func baseName(f File) string {
 	var head struct {
 		Extends string `yaml:"extends"`
 	}
-	// UTF-16 hides the word, and is rare enough to parse twice.
+	// Skip the parse if the word is absent. A zero byte suggests UTF-16, in which the search would miss the word.
 	if !bytes.Contains(f.Content, []byte("extends")) && bytes.IndexByte(f.Content, 0) < 0 {
 		return ""
 	}
@@ -73,7 +73,8 @@ type settings[S, D any] struct {
 	Destinations map[string]D `yaml:"destinations"`
 }
 
-// decode is the one place where text becomes settings. Each file is checked by itself first, so that a mistake has its own line.
+// decode is the one place where text becomes settings.
+// Each file is checked alone before the merge, so that a mistake is reported with its file and line.
 func decode[S, D any](files Files) (settings[S, D], error) {
 	var decoded settings[S, D]
 	contents := make([][]byte, len(files))
@@ -107,7 +108,7 @@ func (files Files) locate(path []string) strictyaml.Problem {
 			best = place
 			found = strictyaml.Problem{File: f.Path, Line: place.Line}
 		}
-		// A list replaces the one that it extends.
+		// Lists are not merged, so the base file's list is not in effect.
 		if place.InList {
 			break
 		}
@@ -115,22 +116,25 @@ func (files Files) locate(path []string) strictyaml.Problem {
 	return found
 }
 
-// blanks reports the keys whose value is missing. Commenting out a route's last type, or its filter, must not open it to every event.
+// blanks reports the entries that lack a key, or a value that matters.
+// Commenting out a route's last type, or its filter, must not open the route to every event.
 func (files Files) blanks() []error {
 	var problems []error
 	for i, f := range files {
 		extends := i < len(files)-1
 		for _, blank := range strictyaml.Blanks(f.Content) {
 			problem := strictyaml.Problem{File: f.Path, Line: blank.Line}
+			removesBaseKey := extends && blank.IsNull && !blank.InList
+			needsValue := slices.Contains([]string{"extends", "when", "transform", "order", "allow_from", "keep_body", "concurrency"}, blank.Key)
+			mayNotBeNull := extends || blank.Key == "confirm" || blank.Key == "poll"
 			switch {
 			case blank.LacksKey:
 				problem.Message = "a colon has no key before it"
-			case extends && blank.IsNull && !blank.InList:
+			case removesBaseKey:
 				continue
 			case blank.Key == "types" && !blank.IsEmptyText:
 				problem.Message = emptyTypes
-			case slices.Contains([]string{"extends", "when", "transform", "order", "allow_from", "keep_body", "concurrency"}, blank.Key),
-				(extends || blank.Key == "confirm" || blank.Key == "poll") && !blank.IsEmptyText:
+			case needsValue, mayNotBeNull && !blank.IsEmptyText:
 				problem.Message = "`" + blank.Key + "` has no value; give it one, or remove it"
 			default:
 				continue
@@ -141,7 +145,7 @@ func (files Files) blanks() []error {
 	return problems
 }
 
-// refuseVariables goes first, since the error about a field or a duration named ${NAME} would miss the point.
+// refuseVariables reports each ${NAME}. It runs before decoding, which would only call ${NAME} a bad field or duration.
 func refuseVariables(f File) error {
 	if !bytes.Contains(f.Content, []byte("${")) {
 		return nil
@@ -154,7 +158,8 @@ func refuseVariables(f File) error {
 	return errors.Join(problems...)
 }
 
-// hasVariable lets a template have a dollar sign before one of its fields, as in "{timestamp}${body}".
+// hasVariable reports whether the value holds ${NAME}.
+// A dollar sign before a template's field, as in "{timestamp}${body}", does not count.
 func hasVariable(value string) bool {
 	for _, rest := range strings.Split(value, "${")[1:] {
 		inside, _, _ := strings.Cut(rest, "}")

@@ -31,7 +31,7 @@ func (f Folder) Names() []string {
 	return slices.DeleteFunc(names, func(name string) bool { return strings.HasPrefix(name, ".") })
 }
 
-// Read gives the named file, or with no name the default one. Its path is that in a project.
+// Read returns the named file, or the default file if name is empty. The file's Path is relative to a project's root.
 func (f Folder) Read(name string) (File, error) {
 	name = cmp.Or(name, DefaultName)
 	path := "infra/config/" + name + ".yaml"
@@ -52,7 +52,7 @@ func (f Folder) suggest(name string) string {
 	return strictyaml.Suggest(name, f.Names())
 }
 
-// Gather gives the named file with those that it extends.
+// Gather returns the named file and the files that it extends.
 func (f Folder) Gather(name string) (Files, error) {
 	first, err := f.Read(name)
 	if err != nil {

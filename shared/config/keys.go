@@ -12,7 +12,8 @@ import (
 	"postern/shared/provider/preset"
 )
 
-// checkKeys checks where a source's keys come from, and that it pins its own account where others share those keys.
+// checkKeys checks where a source's verification keys come from.
+// If the provider signs for all its customers with one key, the source must also pin the team's account.
 func (s *Source) checkKeys(about preset.About, check Checker) {
 	scheme := s.Provider.Scheme()
 	if address := scheme.JWT.KeysURL; address != "" {
@@ -45,7 +46,7 @@ func (s *Source) checkKeys(about preset.About, check Checker) {
 	}
 }
 
-// checkClaimIsKept is for a field that is read from the stored event.
+// checkClaimIsKept refuses a field that reads a JWT claim from the stored event, unless the token is stored too.
 func (s *Source) checkClaimIsKept(f field.Field, check Checker) {
 	if f.In(field.InClaim) && s.Provider != nil && !s.Provider.Scheme().KeepsClaims() {
 		check.Fail("%s cannot be read after receipt, since the source's token is not stored; use a field of the body", f)

@@ -6,17 +6,16 @@ import (
 	"time"
 
 	"go.yaml.in/yaml/v4"
-
 	"postern/shared/platform/strictyaml"
 	"postern/shared/provider/field"
 	"postern/shared/provider/preset"
 	"postern/shared/store/record"
 )
 
-// maxWait is as long as a queue message waits by itself.
+// maxWait is the longest `order.wait`, since every event is delayed by the wait.
 const maxWait = time.Minute
 
-// Late says what becomes of an event that is older than one which the destination has.
+// Late says what becomes of an event that is older than an event already delivered for the same key.
 type Late string
 
 // The choices for a late event.
@@ -41,14 +40,14 @@ func (w *Wait) UnmarshalYAML(node *yaml.Node) error {
 	return strictyaml.Scalar(node, (*time.Duration)(w), strictyaml.ParseDuration)
 }
 
-// Order is a route's `order`: true, false, or settings. Without a key it takes the preset's objects.
+// Order is a route's `order`: true, false, or settings. Without a `key` it uses the preset's objects.
 type Order struct {
 	OrderSettings `yaml:",inline"`
 
 	on bool
-	// objects is where Key and By, with the preset's defaults, find an event's place.
+	// objects says which fields give an event's key and age: the preset's, overridden by Key and By.
 	objects []preset.Object
-	// presetWait applies unless the route has a Wait of its own.
+	// presetWait applies unless the route sets Wait.
 	presetWait time.Duration
 }
 
@@ -61,7 +60,7 @@ type OrderSettings struct {
 	Late Late  `yaml:"late"`
 }
 
-// UnmarshalYAML takes the older form, which keeps the decoder's check for unknown keys.
+// UnmarshalYAML has the library's callback form, because Node.Decode would not refuse unknown keys.
 func (o *Order) UnmarshalYAML(decode func(any) error) error {
 	if decode(&o.on) == nil {
 		return nil
@@ -71,7 +70,7 @@ func (o *Order) UnmarshalYAML(decode func(any) error) error {
 }
 
 // WaitAt is how long an event with that place waits for stragglers.
-// The preset's wait spares an event without `by`, since nothing sorts such events but their arrival.
+// The preset's wait does not apply to an event without `by`, since such events are sorted only by arrival.
 func (o Order) WaitAt(place record.Place) time.Duration {
 	if place.By == "" {
 		return o.waitOr(0)
@@ -123,7 +122,8 @@ func (o *Order) resolve(s *Source, types []string, check Checker) {
 	}
 }
 
-// checkFilteredOrder refuses a filtered route whose order would fall on events that only another route takes.
+// checkFilteredOrder refuses a route with `when` whose order differs from an overlapping route's order.
+// Receive puts events in line without running `when`, so the order would also apply to the other route's events.
 func (s *Source) checkFilteredOrder(filtered Route, check Checker) {
 	for _, other := range s.Routes {
 		shared := slices.ContainsFunc(other.To, func(name string) bool { return slices.Contains(filtered.To, name) })
@@ -150,7 +150,7 @@ func (o *Order) checkFields(check Checker) {
 	}
 }
 
-// objectsFor copies the objects that an event of the types can fit.
+// objectsFor returns a copy of the preset's objects that apply to any of the types.
 func objectsFor(defaults preset.Order, types []string) []preset.Object {
 	return slices.DeleteFunc(slices.Clone(defaults.Objects), func(object preset.Object) bool { return !shareType(object.Types, types) })
 }
@@ -170,7 +170,7 @@ func overlap(a, b string) bool {
 	if !strings.Contains(a, "*") || !strings.Contains(b, "*") {
 		return field.Match(a, b) || field.Match(b, a)
 	}
-	// The stars can take up each other's middles, so only the ends must agree.
+	// A star in each pattern can match the other pattern's middle, so only the starts and the ends must agree.
 	x := strings.Split(a, "*")
 	y := strings.Split(b, "*")
 	startsAgree := strings.HasPrefix(x[0], y[0]) || strings.HasPrefix(y[0], x[0])

@@ -9,7 +9,7 @@ import (
 	"postern/shared/store/record"
 )
 
-// OrderOf gives the order of the first route that orders events of the type for the destination, or else the zero Order.
+// OrderOf returns the Order of the first ordered route that takes the type to the destination, or the zero Order.
 // It ignores `when`, since receive puts events in line and runs no jq.
 func (s *Source) OrderOf(eventType, destination string) Order {
 	for _, route := range s.Routes {
@@ -25,6 +25,11 @@ func (s *Source) Orders(eventType string) bool {
 	return slices.ContainsFunc(s.Routes, func(route Route) bool { return route.Order.on && matchesAny(route.Types, eventType) })
 }
 
+// OrderedDestinations names the destinations that get events of the type in order.
+func (s *Source) OrderedDestinations(eventType string) []string {
+	return slices.DeleteFunc(s.Route(eventType), func(name string) bool { return !s.OrderOf(eventType, name).on })
+}
+
 // HasOrder reports whether any route of any source is ordered.
 func (c *Config) HasOrder() bool {
 	for _, source := range c.Sources {
@@ -38,12 +43,13 @@ func (c *Config) HasOrder() bool {
 // Placement is an event's place on its way to one destination.
 type Placement struct {
 	Destination string
-	// Key is the value that the event shares with the others in its line.
+	// Key is the order key, which all the events in one line share.
 	Key   string
 	Place record.Place
 }
 
-// Placements lists an event's places. An event without the key has none, and is delivered unordered.
+// Placements lists an event's place for each ordered destination.
+// An event that lacks the order key gets no place, and is delivered unordered.
 func (s *Source) Placements(eventType string, request record.Payload) []Placement {
 	if !s.Orders(eventType) {
 		return nil
@@ -66,12 +72,12 @@ func (s *Source) Placements(eventType string, request record.Payload) []Placemen
 	return placements
 }
 
-// MissingPlacements lists those of a recorded event's places that it needs, and that its record does not yet show.
+// MissingPlacements lists the places that a recorded event needs, and that its record does not yet show.
 func (s *Source) MissingPlacements(r *record.Record, request record.Payload) []Placement {
 	return slices.DeleteFunc(s.Placements(r.Type, request), func(p Placement) bool { return !r.MayLackPlace(p.Destination, p.Place.Line) })
 }
 
-// objectOf gives the first object that the event names, with its key. The key is empty if there is none.
+// objectOf returns the first object whose key the event holds, and that key. The key is empty if no object fits.
 func (o Order) objectOf(eventType string, values field.Values) (_ preset.Object, key string) {
 	for _, object := range o.objects {
 		if !matchesAny(object.Types, eventType) {
@@ -84,7 +90,8 @@ func (o Order) objectOf(eventType string, values field.Values) (_ preset.Object,
 	return preset.Object{}, ""
 }
 
-// scale is a short name for all the fields that the destination's events are ordered by.
+// scale is a short hash of all the `by` fields of the destination's routes.
+// It tells apart `by` values that were read under different settings.
 func (s *Source) scale(destination string) string {
 	var fields []string
 	for _, route := range s.Routes {
@@ -102,7 +109,7 @@ func (s *Source) scale(destination string) string {
 const (
 	firstRank = -1
 	lastRank  = 1
-	// newbornShift puts the events of an object that was just created after the deletion of the one whose key it took.
+	// newbornShift ranks the events of a new object after the deletion of an older object that had the same key.
 	newbornShift = lastRank - firstRank + 1
 )
 

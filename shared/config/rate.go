@@ -7,14 +7,13 @@ import (
 	"time"
 
 	"go.yaml.in/yaml/v4"
-
 	"postern/shared/platform/strictyaml"
 )
 
-// Rate is written as 50/s, 100/m or 500/h, and held as the time from one to the next. Zero means no limit.
+// Rate is written as 50/s, 100/m or 500/h, and held as the interval between two deliveries. Zero means no limit.
 type Rate time.Duration
 
-// ParseRate reads a rate. A bare number is so many a second.
+// ParseRate reads a rate. A bare number is per second.
 func ParseRate(text string) (Rate, error) {
 	count, unit, _ := strings.Cut(strings.ToLower(strings.ReplaceAll(text, " ", "")), "/")
 	per := map[string]time.Duration{"": time.Second, "s": time.Second, "sec": time.Second, "m": time.Minute, "min": time.Minute, "h": time.Hour}[unit]

@@ -27,7 +27,7 @@ func (c *Config) SourceSecrets() []string {
 	return slices.Compact(names)
 }
 
-// IsSecretName reports whether a name has the form of one that a function may read.
+// IsSecretName reports whether the name is signing/, api/ or destination/, followed by a valid name.
 func IsSecretName(name string) bool {
 	kind, owner, _ := strings.Cut(name, "/")
 	return slices.Contains([]string{"signing", "api", "destination"}, kind) && IsName(owner)
@@ -54,7 +54,8 @@ func (c *Config) Warnings() []string {
 }
 
 func (s *Source) review(check Checker) {
-	if scheme := s.Provider.Scheme(); s.Policy.Retention < 2*time.Duration(scheme.Tolerance) {
+	scheme := s.Provider.Scheme()
+	if s.Policy.Retention < 2*time.Duration(scheme.Tolerance) {
 		check.At("retention").Fail("retention is under twice tolerance, so a captured request can be delivered again while its timestamp is valid")
 	}
 	if c := s.API.Confirm; c != nil && len(c.Types) > 0 && s.Provider.UnsignedType() != "" {
@@ -65,8 +66,9 @@ func (s *Source) review(check Checker) {
 	}
 	// The preset's own confirm stands in for the signature.
 	confirmed := s.API.ConfirmByDefault && s.API.Confirm != nil
+	bodyCanChange := !scheme.SignsBody() && !hasToken(scheme)
 	for i, route := range s.Routes {
-		if route.When != "" && s.Listens() && !confirmed && !s.Provider.Scheme().SignsBody() && !hasToken(s.Provider.Scheme()) {
+		if route.When != "" && s.Listens() && !confirmed && bodyCanChange {
 			check.At("routes", strconv.Itoa(i), "when").Fail("%s does not sign its whole body, so this filter may depend on what a captured request could change", s.Provider.Name)
 		}
 		s.reviewOrder(route.Order, check.At("routes", strconv.Itoa(i), "order", "late"))
@@ -82,7 +84,8 @@ func (s *Source) review(check Checker) {
 	}
 }
 
-// hasToken reports whether no choice of fields makes a route safer: a token either holds the event, or fits any request.
+// hasToken reports whether the scheme checks a token and not a signature of the body.
+// Such a token either holds the event or fits any request, so no choice of fields makes a route safer.
 func hasToken(s *provider.Scheme) bool {
 	return s.Algorithm == provider.Token || s.Algorithm == provider.JWT && !s.SignsBody()
 }
@@ -94,7 +97,7 @@ func (s *Source) reviewOrder(o Order, check Checker) {
 	}
 	var unsigned []string
 	for _, object := range o.objects {
-		// An event without `by` is not skipped, and has no other skipped.
+		// An event without `by` is never skipped, and never causes another event to be skipped.
 		if !object.By.IsSet() {
 			continue
 		}

@@ -39,7 +39,13 @@ func (s *Source) RoutesOf(eventType string) []Route {
 // Route names the destinations that an event of the type may go to, each once. A route's When can rule some out.
 func (s *Source) Route(eventType string) []string { return destinationsOf(s.RoutesOf(eventType)) }
 
-// Destinations names all that the source's routes lead to.
+// UnfilteredRoute names the destinations that every event of the type goes to, whatever the event holds.
+// Code that runs no jq can count only on these, because a filter may rule out the rest of Route.
+func (s *Source) UnfilteredRoute(eventType string) []string {
+	return destinationsOf(slices.DeleteFunc(s.RoutesOf(eventType), func(route Route) bool { return route.When != "" }))
+}
+
+// Destinations names every destination that the source's routes lead to.
 func (s *Source) Destinations() []string { return destinationsOf(s.Routes) }
 
 func destinationsOf(routes []Route) []string {
@@ -85,7 +91,7 @@ func (s *Source) checkRoutes(c *Config, check Checker) {
 	}
 }
 
-// checkTypes refuses the patterns that would match nothing, and so have events ignored.
+// checkTypes refuses patterns that would match no type, because the events meant would be silently ignored.
 func checkTypes(patterns []string, check Checker) {
 	for i, pattern := range patterns {
 		check := check.At(strconv.Itoa(i))

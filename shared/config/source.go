@@ -28,16 +28,17 @@ type Source struct {
 	dropsBodies  bool
 }
 
-// IsUnsigned reports whether anyone can send to the source, so that only what confirm reads can be trusted.
+// IsUnsigned reports whether the source takes webhooks without a signature.
+// Anyone can send to such a source, so only the object that confirm fetches can be trusted.
 func (s *Source) IsUnsigned() bool { return s.Listens() && !s.Provider.Signs() }
 
-// URL is the address that a provider signs, given its request as it arrived.
+// URL returns the address that the provider signed: PublicURL if it is set, with the request's path and query.
 func (s *Source) URL(arrived provider.Request) string {
 	if s.PublicURL == "" {
 		return arrived.URL
 	}
 	address, query, hasQuery := strings.Cut(s.PublicURL, "?")
-	// public_url may spell out the further path or the trailing slash itself.
+	// public_url may already end in the request's extra path or trailing slash.
 	if !strings.HasSuffix(address, arrived.Path) {
 		address = strings.TrimSuffix(address, "/") + arrived.Path
 	}
@@ -72,7 +73,7 @@ type retrySettings struct {
 func (s sourceSettings) policy() record.Policy {
 	policy := record.Policy{
 		For: s.Retry.For.Or(72 * time.Hour), Retention: s.Retention.Or(DefaultRetention),
-		// The default of one gives way to a setting of the other.
+		// Each default yields to the other setting, so that setting only one never puts First above Max.
 		First: s.Retry.First.Or(min(5*time.Second, s.Retry.Max.Or(time.Hour))),
 		Max:   s.Retry.Max.Or(max(time.Hour, s.Retry.First.Or(0))),
 	}
@@ -119,7 +120,7 @@ func (s sourceSettings) build(name string, c *Config, check Checker) *Source {
 	return source
 }
 
-// buildProvider gives the source its Provider and its API, from its preset and its own settings.
+// buildProvider sets the source's Provider and API by laying its settings over its preset.
 func (s sourceSettings) buildProvider(source *Source, check Checker) {
 	if s.Provider == "" {
 		check.Fail("source %q needs `provider`: a preset such as hmac-sha256, or custom", source.Name)

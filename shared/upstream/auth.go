@@ -12,11 +12,10 @@ import (
 	"strings"
 	"time"
 
-	"postern/shared/upstream/oauth"
-	"postern/shared/upstream/recipe"
-
 	"github.com/golang-jwt/jwt/v5"
 	"github.com/tidwall/gjson"
+	"postern/shared/upstream/oauth"
+	"postern/shared/upstream/recipe"
 )
 
 // CheckSecret reports whether a secret has the form that the API needs. It never quotes the secret.
@@ -36,7 +35,7 @@ func (x *call) authenticate(auth recipe.Auth, secret string, now time.Time) erro
 	case recipe.GitHubApp:
 		return x.signForGitHubApp(secret, now)
 	case recipe.Basic:
-		// A key alone is a user with no password.
+		// A secret without a colon is a user name with no password.
 		user, password, _ := strings.Cut(secret, ":")
 		(&http.Request{Header: x.header}).SetBasicAuth(user, password)
 	case recipe.Bearer, recipe.OAuth2:
@@ -51,7 +50,7 @@ func (x *call) authenticate(auth recipe.Auth, secret string, now time.Time) erro
 	return nil
 }
 
-func parts(secret string, names ...string) (values []string, err error) {
+func secretFields(secret string, names ...string) (values []string, err error) {
 	for _, name := range names {
 		value := gjson.Get(secret, name).String()
 		if value == "" {
@@ -70,7 +69,7 @@ func mac(key, text string) []byte {
 
 // signForIyzico follows the IYZWSv2 scheme of iyzico's SDKs.
 func (x *call) signForIyzico(secret string) error {
-	keys, err := parts(secret, "api_key", "secret_key")
+	keys, err := secretFields(secret, "api_key", "secret_key")
 	if err != nil {
 		return err
 	}
@@ -87,7 +86,7 @@ func (x *call) signForIyzico(secret string) error {
 
 // signForPayTR signs a status inquiry, whose form names an order.
 func (x *call) signForPayTR(secret string) error {
-	keys, err := parts(secret, "merchant_id", "merchant_key", "merchant_salt")
+	keys, err := secretFields(secret, "merchant_id", "merchant_key", "merchant_salt")
 	if err != nil || x.form == nil {
 		return err
 	}
@@ -96,9 +95,9 @@ func (x *call) signForPayTR(secret string) error {
 	return nil
 }
 
-// signForGitHubApp makes the short-lived token that alone can read an app's deliveries.
+// signForGitHubApp makes a short-lived JWT, the only credential that can read an app's deliveries.
 func (x *call) signForGitHubApp(secret string, now time.Time) error {
-	keys, err := parts(secret, "app_id", "private_key")
+	keys, err := secretFields(secret, "app_id", "private_key")
 	if err != nil {
 		return err
 	}

@@ -5,12 +5,11 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
-
 	"postern/shared/provider/field"
 )
 
 // Object is the object as the notification describes it. It stands in for the API's answer on a developer's machine.
-// It has each field that confirm compares, so it does not contradict the claim.
+// The object has each field that confirm compares, so Mismatch accepts it.
 func (c Claim) Object() []byte {
 	object, _ := c.values.JSON(c.objectInNotification())
 	if !gjson.ParseBytes(object).IsObject() {

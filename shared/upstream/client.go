@@ -16,7 +16,6 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
-
 	"postern/shared/config"
 	"postern/shared/delivery/reason"
 	"postern/shared/event"
@@ -31,14 +30,14 @@ import (
 var (
 	// ErrNotFound means that the API has no such object, or not yet.
 	ErrNotFound = errors.New("not found")
-	// ErrCredentials means that it refuses the secret, or what the secret may do.
+	// ErrCredentials means that the API refuses the secret, or that the secret lacks a permission.
 	ErrCredentials = errors.New("check the secret")
 	// errAddress means a redirect or a 405.
 	errAddress = errors.New("check the API's address")
 )
 
-// MayBeOutage reports whether a permanent error is one that every call gets while the API is being
-// deployed, or its key or address is wrong. Such an error is no reason to give an event up.
+// MayBeOutage reports whether a permanent error could be hitting every call: the API is being deployed,
+// or the key or the address is wrong. That is no reason to give an event up.
 func MayBeOutage(err error) bool {
 	return errors.Is(err, ErrNotFound) || errors.Is(err, ErrCredentials) || errors.Is(err, errAddress)
 }
@@ -152,7 +151,7 @@ func (c *Client) request(ctx context.Context, source *config.Source, x call, sec
 		return nil, event.Permanent(errors.New("the API's address is not valid"))
 	}
 	request.Header = x.header
-	// Each call may be repeated, and this lets net/http do so on a connection that turns out dead. It is not sent.
+	// Every call is safe to repeat. The nil header, which is not sent, lets net/http retry on a dead connection.
 	request.Header["Idempotency-Key"] = nil
 	request.Header.Set("Accept", "application/json")
 	request.Header.Set("User-Agent", "Postern")
@@ -182,7 +181,7 @@ func (c *Client) failure(source *config.Source, response *http.Response, body []
 		failure.Summary += ", a rate limit"
 		failure.RetryAfter = max(failure.RetryAfter, time.Second)
 		return failure
-	case status/100 == 5, slices.Contains(passingStatuses, status):
+	case status/100 == 5, slices.Contains(transientStatuses, status):
 		return failure
 	case status == http.StatusNotFound:
 		return event.Permanent(fmt.Errorf("%w: %w", failure, ErrNotFound))
@@ -198,13 +197,13 @@ func (c *Client) failure(source *config.Source, response *http.Response, body []
 	return event.Permanent(failure)
 }
 
-// passingStatuses are retried as every 5xx is. Stripe answers 424 when a service that it depends on has failed.
-var passingStatuses = []int{http.StatusRequestTimeout, http.StatusConflict, http.StatusFailedDependency, http.StatusTooEarly}
+// transientStatuses are retried like a 5xx. Stripe answers 424 when a service that it depends on has failed.
+var transientStatuses = []int{http.StatusRequestTimeout, http.StatusConflict, http.StatusFailedDependency, http.StatusTooEarly}
 
-// secondaryLimitWait is what GitHub asks for where no header names a wait.
+// secondaryLimitWait is the wait that GitHub asks for when no header names one.
 const secondaryLimitWait = time.Minute
 
-// isSecondaryLimit recognises GitHub's limit on bursts, which only the body may tell from a refused token.
+// isSecondaryLimit recognises GitHub's limit on bursts. Sometimes only the body tells that limit from a refused token.
 func isSecondaryLimit(status int, body []byte) bool {
 	if status != http.StatusForbidden && status != http.StatusTooManyRequests {
 		return false
@@ -216,7 +215,7 @@ func isSecondaryLimit(status int, body []byte) bool {
 		strings.Contains(message, "secondary rate limit")
 }
 
-// fill puts values into an address. None can change its host, climb its path or add to its query.
+// fill puts values into an address. No value can change the host, climb the path or add to the query.
 func fill(address string, values field.Values) (string, error) {
 	parts := strings.SplitN(address, "?", 2)
 	for i, part := range parts {

@@ -12,14 +12,13 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"postern/shared/config"
 	"postern/shared/event"
 	"postern/shared/provider/field"
 	"postern/shared/store/record"
 	"postern/shared/upstream/recipe"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 const (
@@ -43,7 +42,7 @@ func ClaimOf(source *config.Source, payload record.Payload) Claim {
 	return Claim{source, values, variants[i].Lookup}
 }
 
-// Source is where the notification came in.
+// Source is the source that received the notification.
 func (c Claim) Source() *config.Source { return c.source }
 
 // Fetch re-reads the object that a claim is about.
@@ -58,18 +57,18 @@ func (c *Client) Fetch(ctx context.Context, claim Claim) ([]byte, error) {
 	}
 	if !answer.Meets(claim.lookup.Found) {
 		whole, _ := answer.JSON(nil)
-		// Such an API's outage looks the same as an absent object, so this is retried.
+		// An API that always answers 200 reports an outage and an absent object alike, so the failure is retried.
 		return nil, &record.Failure{Summary: "the API reported a failure", Detail: string(claim.redact(whole))}
 	}
 	object, ok := answer.JSON(claim.lookup.Object)
 	if !ok {
-		// A maintenance page may come under a 200, so this is retried.
+		// A maintenance page may come with status 200, so the failure is retried.
 		return nil, errors.New("the API's answer holds no JSON object; check confirm.url")
 	}
 	return claim.redact(object), nil
 }
 
-// redact applies the source's `redact` to what the API has, which is stored and delivered too.
+// redact applies the source's `redact` to the API's object, which is stored and delivered like the notification.
 func (c Claim) redact(object []byte) []byte {
 	var location string
 	if f := c.objectInNotification(); f != nil {
@@ -103,7 +102,7 @@ func (c Claim) call() (x call, err error) {
 	return x, err
 }
 
-// expand fills the templates in, and leaves out those that come to nothing.
+// expand fills the templates in, and leaves out each empty result.
 func (c Claim) expand(templates map[string]field.Template) map[string]string {
 	values := map[string]string{}
 	for name, template := range templates {
@@ -115,13 +114,14 @@ func (c Claim) expand(templates map[string]field.Template) map[string]string {
 }
 
 // Mismatch names the first field on which the object differs from the claim, or is nil.
-// The values are in its Detail, which stays out of logs.
+// The two values go only in the failure's Detail, which stays out of logs.
 func (c Claim) Mismatch(object []byte) *record.Failure {
 	confirmed := field.OfAnswer(nil, object)
 	for _, pair := range c.lookup.Match {
 		said := c.values.Get(pair.Notified)
 		found := confirmed.Get(pair.Confirmed)
-		// Otherwise a forged twin would pass for an absent field, and the next alternative be compared.
+		// A field that the request repeats never matches. Otherwise a forged duplicate would make the field
+		// look absent, and the field's next alternative would be compared instead.
 		if c.values.Repeats(pair.Notified) {
 			said = ""
 		}

@@ -33,7 +33,7 @@ type Page struct {
 	Next string
 }
 
-// List reads the page at an address that an earlier page gave, or with none the first since that time.
+// List reads one page. The address is an earlier page's Next, or empty for the first page of events since that time.
 func (c *Client) List(ctx context.Context, source *config.Source, since time.Time, address string) (Page, error) {
 	poll := source.API.Poll
 	first := firstPage(source, since)
@@ -83,13 +83,14 @@ func (c *Client) List(ctx context.Context, source *config.Source, since time.Tim
 	}
 	page.Next, err = nextPage(poll, current, answer.WithItem(last))
 	if err == nil && page.Next == "" && poll.Next.While == nil {
-		page.Next = pastTime(poll, current, answer.WithItem(last))
+		page.Next = pageAfterTime(poll, current, answer.WithItem(last))
 	}
 	return page, err
 }
 
-// pastTime steps over a time that a whole page shares, since later events may follow it.
-func pastTime(poll *recipe.Poll, current *url.URL, answer field.Values) string {
+// pageAfterTime returns the address of the page that starts just after the last item's time.
+// When a whole page shares one time, paging by that time would not advance, though later events may follow.
+func pageAfterTime(poll *recipe.Poll, current *url.URL, answer field.Values) string {
 	format := poll.Since.Format
 	at, ok := format.ParseTime(answer.Get(poll.Next.Time))
 	if !ok {
@@ -129,7 +130,7 @@ func nextPage(poll *recipe.Poll, current *url.URL, answer field.Values) (string,
 	if rule.While != nil && answer.Get(rule.While) == "false" {
 		return "", nil
 	}
-	// An API that ignores the time would otherwise be asked for ever.
+	// An API that ignores the time parameter would otherwise be paged forever.
 	asked, _ := poll.Since.Format.ParseTime(current.Query().Get(poll.Since.Param))
 	if last, ok := poll.Since.Format.ParseTime(answer.Get(rule.Time)); ok && last.Before(asked) {
 		return "", event.Permanent(errors.New("the API lists events from before the time asked for; check poll.since"))
@@ -154,7 +155,7 @@ func nextPage(poll *recipe.Poll, current *url.URL, answer field.Values) (string,
 	return "", nil
 }
 
-// follow resolves an address, or the rel="next" entry of a Link header.
+// follow resolves an address, or the rel="next" entry of a Link header. Without such an entry it returns current.
 func follow(current *url.URL, link string) (*url.URL, error) {
 	if !strings.HasPrefix(link, "<") {
 		return current.Parse(link)
@@ -165,7 +166,7 @@ func follow(current *url.URL, link string) (*url.URL, error) {
 	return current, nil
 }
 
-// Resend has the provider send a listed event's webhook again.
+// Resend asks the provider to send a listed event's webhook again.
 func (c *Client) Resend(ctx context.Context, source *config.Source, e provider.Event) error {
 	list, _, _ := strings.Cut(source.Address(source.API.Poll.URL), "?")
 	address, err := fill(strings.TrimSuffix(list, "/")+"/"+source.API.Poll.Resend.String(), field.OfAnswer(nil, e.Body))

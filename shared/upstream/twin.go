@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// The timeout is for the whole search, which shares a run with the rest of its page.
+	// twinTimeout bounds the whole search, since the page's other events must fit in the same run.
 	twinTimeout  = 5 * time.Second
 	maxTwinPages = 5
 )
@@ -23,7 +23,7 @@ const (
 // ErrNoTwin means that the provider knows the event in one form only.
 var ErrNoTwin = errors.New("the event has no twin")
 
-// Twin finds the other form of a listed event, for a source whose poll has a recipe for that.
+// Twin finds the other form of a listed event. The source's poll must have a `twin` recipe.
 func (c *Client) Twin(ctx context.Context, source *config.Source, listed provider.Event) (provider.Event, error) {
 	rule := source.API.Poll.Twin
 	address, err := fill(source.Address(rule.URL.String()), field.OfAnswer(nil, listed.Body))

@@ -21,7 +21,7 @@ func Parse(files config.Files) (*config.Config, error) {
 	return cfg, withOddSpaces(err, files)
 }
 
-// Validate is Parse, and also refuses a Go handler that is not among these.
+// Validate is Parse, and also refuses a destination whose Go handler is not in handlers.
 func Validate(files config.Files, handlers map[string]event.Handler) (*config.Config, error) {
 	cfg, err := Parse(files)
 	if err != nil {

@@ -12,7 +12,7 @@ import (
 	"postern/shared/platform/text"
 )
 
-// Report describes a valid configuration as --json prints it. Its names are a released interface.
+// Report describes a valid configuration as --json prints it. Scripts depend on the JSON names.
 type Report struct {
 	File         string   `json:"file"`
 	Sources      []string `json:"sources"`
@@ -42,7 +42,7 @@ func newReport(cfg *config.Config) Report {
 	return report
 }
 
-// neededGrants spells the stack parameters that grant the targets.
+// neededGrants lists the stack parameters that must be set to let Postern call the targets.
 func neededGrants(targets []destination.Target) (needs []string) {
 	var arns, buses []string
 	for _, target := range targets {

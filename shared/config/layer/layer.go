@@ -12,7 +12,6 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/lambda"
-
 	"postern/shared/config"
 	"postern/shared/delivery/reason"
 )
@@ -35,7 +34,7 @@ func Download(ctx context.Context, cfg aws.Config, arn string) (config.Folder, e
 	if version.Content.CodeSize > maxSize {
 		return config.Folder{}, fmt.Errorf("layer %s is over the limit of %d MiB; keep only configuration in infra/config", arn, maxSize>>20)
 	}
-	content, err := getPatiently(ctx, aws.ToString(version.Content.Location))
+	content, err := getWithRetries(ctx, aws.ToString(version.Content.Location))
 	if err != nil {
 		return config.Folder{}, fmt.Errorf("download layer %s: %w", arn, err)
 	}
@@ -46,8 +45,8 @@ func Download(ctx context.Context, cfg aws.Config, arn string) (config.Folder, e
 	return config.Folder{Files: files, Place: "the stack's layer"}, nil
 }
 
-// getPatiently tries again, since one failure during a rollback would leave the stack unable to update.
-func getPatiently(ctx context.Context, signedURL string) ([]byte, error) {
+// getWithRetries retries, since one failure during a rollback would leave the stack unable to update.
+func getWithRetries(ctx context.Context, signedURL string) ([]byte, error) {
 	for try := 1; ; try++ {
 		content, err := get(ctx, signedURL)
 		if err == nil || try == maxTries {

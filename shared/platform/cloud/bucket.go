@@ -10,7 +10,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
-
 	"postern/shared/store"
 )
 
@@ -41,7 +40,7 @@ func (b *Bucket) Put(ctx context.Context, key string, content []byte) error {
 	return err
 }
 
-// Get implements store.Bucket. S3 reports a missing key only to a caller with s3:ListBucket, and denies any other.
+// Get implements store.Bucket. It needs s3:ListBucket, without which S3 reports a missing key as access denied.
 func (b *Bucket) Get(ctx context.Context, key string) ([]byte, error) {
 	out, err := b.client().GetObject(ctx, &s3.GetObjectInput{Bucket: &b.name, Key: &key})
 	if _, missing := errors.AsType[*types.NoSuchKey](err); missing {

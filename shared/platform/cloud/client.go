@@ -7,16 +7,15 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
-
 	"postern/shared/platform/httpclient"
 )
 
 // maxLongPoll is the longest that SQS can be asked to wait for a message.
 const maxLongPoll = 20 * time.Second
 
-// survivingFreezes puts the SDK's calls on the transport of httpclient. It keeps the SDK's own settings:
+// withFreezeSafeTransport puts the SDK's calls on the transport of httpclient. It keeps the SDK's settings:
 // AWS_CA_BUNDLE, the proxy and the curves of FIPS mode. A client that the caller chose stays as it is.
-func survivingFreezes(cfg aws.Config) aws.Config {
+func withFreezeSafeTransport(cfg aws.Config) aws.Config {
 	if cfg.HTTPClient == nil {
 		cfg.HTTPClient = awshttp.NewBuildableClient()
 	}

@@ -13,7 +13,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 	"github.com/google/go-cmp/cmp"
 	"github.com/tidwall/gjson"
-
 	"postern/infra/test/expect"
 	"postern/infra/test/fake"
 	"postern/shared/store"

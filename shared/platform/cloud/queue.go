@@ -12,7 +12,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
-
 	"postern/shared/store/record"
 )
 
@@ -29,7 +28,7 @@ func newSQSClient(cfg aws.Config) func() *sqs.Client {
 	return sync.OnceValue(func() *sqs.Client { return sqs.NewFromConfig(cfg) })
 }
 
-// groupOf is the message's source or backlog, so that a busy one does not starve the others.
+// groupOf names the message's SQS group: its source or backlog, so that a busy group does not starve the others.
 func groupOf(m record.Message) *string { return aws.String(cmp.Or(m.Source, m.Backlog)) }
 
 // Send queues a message.
@@ -56,7 +55,7 @@ func (q *Queue) SendAll(ctx context.Context, messages []record.Message) error {
 	if err != nil {
 		return fmt.Errorf("send to the queue: %w", err)
 	}
-	// Entries fail one by one under a 200.
+	// SQS answers 200 even when some entries fail.
 	if len(out.Failed) > 0 {
 		return fmt.Errorf("send to the queue: it refused %d of %d messages with %s", len(out.Failed), len(messages), aws.ToString(out.Failed[0].Code))
 	}

@@ -23,8 +23,8 @@ func FitRuntime() {
 }
 
 // fitThreads runs a small function on one thread, unless GOMAXPROCS is set. Lambda shows two cores
-// whatever it grants, and a second thread spends the grant looking for work. Start-up does have
-// work for two, so this comes after it.
+// whatever CPU share it grants, and a second thread spends that share looking for work.
+// Start-up does have work for two threads, so call fitThreads after start-up.
 func fitThreads() {
 	megabytes, onLambda := memorySize()
 	if onLambda && megabytes <= fullCoreMB && os.Getenv("GOMAXPROCS") == "" {

@@ -1,4 +1,4 @@
-// Package cloud adapts DynamoDB, SQS, S3 and Secrets Manager to the interfaces of the flows.
+// Package cloud adapts DynamoDB, SQS, S3 and Secrets Manager to the interfaces that the rest of Postern uses.
 package cloud
 
 import (
@@ -11,7 +11,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/credentials"
-
 	"postern/shared/platform/httpclient"
 	"postern/shared/store"
 )
@@ -19,11 +18,11 @@ import (
 // Names are the resources of one stack.
 type Names struct {
 	Table, QueueURL, DeadLetterURL, Bucket, SecretPrefix string
-	// KeyARN is the KMS key for new secrets, or empty for the one that AWS manages. No function needs it.
+	// KeyARN is the KMS key for new secrets, or empty for the key that AWS manages. The functions leave it empty.
 	KeyARN string
 }
 
-// Stack is the adapters to one stack's resources. Each cuts off a stalled call and retries it.
+// Stack holds the adapters to one stack's resources. Each adapter cuts off a stalled call and retries it.
 type Stack struct {
 	// AWS is for making other clients. Its connections survive a freeze, but only the context limits
 	// a call. A client whose calls are all short should wrap its HTTPClient in an httpclient.Cutoff.
@@ -40,7 +39,7 @@ type Stack struct {
 func Connect(cfg aws.Config, names Names) *Stack { return connect(cfg, names, httpclient.StallLimit) }
 
 func connect(cfg aws.Config, names Names, stallLimit time.Duration) *Stack {
-	cfg = survivingFreezes(cfg)
+	cfg = withFreezeSafeTransport(cfg)
 	limited := cfg
 	limited.HTTPClient = cutoffClient{next: cfg.HTTPClient, limit: stallLimit}
 	queues := newSQSClient(limited)

@@ -10,11 +10,10 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
-
 	"postern/shared/store"
 )
 
-// index is a name in template.yaml, with its two keys.
+// index is a secondary index of the table, with its two keys, as template.yaml names them.
 type index struct{ name, partition, order string }
 
 var (
@@ -22,7 +21,7 @@ var (
 	timelineIndex = index{"timeline", "timeline", "received_at"}
 )
 
-// The wait before unread keys are asked for again doubles from the first of these to the second.
+// The wait before GetMany asks again for unread keys doubles from firstBatchWait up to maxBatchWait.
 const (
 	firstBatchWait = 25 * time.Millisecond
 	maxBatchWait   = time.Second
@@ -38,7 +37,7 @@ func newTable(cfg aws.Config, name string) *Table {
 	return &Table{name: name, client: sync.OnceValue(func() *dynamodb.Client { return dynamodb.NewFromConfig(cfg) })}
 }
 
-// Create implements store.Table. DynamoDB deletes expired items days late, so the condition looks at the TTL itself.
+// Create implements store.Table. DynamoDB deletes expired items days late, so the condition checks the TTL itself.
 func (t *Table) Create(ctx context.Context, item store.Item, now time.Time) error {
 	return t.put(ctx, item, "attribute_not_exists(pk) OR expires_at <= :now OR ver = :own",
 		attributes{":now": number(now.Unix()), ":own": text(item.Version)})

@@ -9,12 +9,11 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
 	"github.com/aws/aws-sdk-go-v2/service/secretsmanager/types"
-
 	"postern/shared/platform/secrets"
 )
 
-// previousRevokedStage labels a version whose predecessor is revoked. As a label it is
-// written with the value, in one call, and read with it.
+// previousRevokedStage labels a version whose predecessor is revoked. A staging label is used because it is
+// written and read in the same call as the value.
 const previousRevokedStage = "POSTERN_SOLE"
 
 // Vault is secrets.Vault on Secrets Manager, under one stack's prefix.
@@ -41,7 +40,7 @@ func (v *Vault) Previous(ctx context.Context, name string) (secrets.Version, err
 
 func (v *Vault) get(ctx context.Context, name, stage string) (secrets.Version, error) {
 	out, err := v.client().GetSecretValue(ctx, &secretsmanager.GetSecretValueInput{SecretId: aws.String(v.prefix + name), VersionStage: &stage})
-	// A secret that is scheduled for deletion is an invalid request.
+	// Secrets Manager answers InvalidRequestException for a secret that is scheduled for deletion.
 	_, deleted := errors.AsType[*types.InvalidRequestException](err)
 	if deleted || absent(err) {
 		return secrets.Version{}, secrets.ErrMissing
@@ -56,7 +55,7 @@ func (v *Vault) get(ctx context.Context, name, stage string) (secrets.Version, e
 	}, nil
 }
 
-// Set creates the secret or rotates it, and reports which. One that exists keeps its KMS key.
+// Set creates the secret or rotates it, and reports which. An existing secret keeps its KMS key.
 func (v *Vault) Set(ctx context.Context, name, value string, revokePrevious bool) (created bool, err error) {
 	input := &secretsmanager.PutSecretValueInput{SecretId: aws.String(v.prefix + name), SecretString: &value}
 	if revokePrevious {

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
-
 	"postern/shared/platform/secrets"
 )
 
@@ -45,7 +44,7 @@ func (s *Stack) Warm(ctx context.Context, secretNames []string, now func() time.
 	})
 	group.Wait()
 	if errors.Join(failures...) != nil {
-		// A cache remembers a failure, which would fail the first request untried.
+		// The cache remembers a failed read, and would fail the first request without trying again.
 		return secrets.NewCache(s.Vault, now)
 	}
 	return cache

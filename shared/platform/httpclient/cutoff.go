@@ -14,7 +14,7 @@ const (
 	// StallLimit is the usual limit of a Cutoff. Three attempts and the SDK's waits between them
 	// fit in the 25 seconds of the shortest invocation.
 	StallLimit = 3 * time.Second
-	// uploadStep is how much of a request's body earns it the limit once more. The kernel buffers
+	// uploadStep is the size of request body for which the limit is granted once more. The kernel buffers
 	// what is sent, so an upload's progress cannot be watched.
 	uploadStep = 3 << 20
 	// downloadStep is how much of a response's body must arrive within the limit.
@@ -37,7 +37,7 @@ type Cutoff struct {
 }
 
 // Do sends the request and reads the whole response. The SDK does not retry a body that fails
-// after the call has returned, as that of S3's GetObject otherwise could.
+// after the call has returned, as the streamed body of S3's GetObject otherwise could.
 func (c Cutoff) Do(request *http.Request) (*http.Response, error) {
 	limit := c.Limit
 	if limit == 0 {

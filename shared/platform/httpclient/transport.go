@@ -18,7 +18,7 @@ const (
 	// It is below the 60 seconds after which many load balancers forget a connection.
 	idleTimeout = 55 * time.Second
 	// pingAfter is how long an HTTP/2 connection may be silent before it is tested.
-	// Requests share that connection, so it may never fall idle once it has been dropped.
+	// Requests share that connection, so even a dropped one may never fall idle and be closed.
 	pingAfter = 15 * time.Second
 	// maxIdlePerHost matches the limit for all hosts that net/http and the AWS SDK set.
 	maxIdlePerHost = 100
@@ -64,7 +64,8 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	response, err := t.Transport.RoundTrip(request)
 	if err != nil {
-		// Whatever killed this connection may have killed the idle ones, so the caller's retry starts as after a freeze.
+		// Whatever killed this connection may have killed the idle ones too.
+		// Make the caller's retry start as after a freeze.
 		t.lastUsed.Store(0)
 	}
 	return response, err

@@ -46,7 +46,7 @@ func (s Sandbox) allowsAPI(source *config.Source, address string) bool {
 	return s.Allows(name, source.Address(address)) && (tokenURL == "" || s.Allows(name, source.Address(tokenURL)))
 }
 
-// Polled is the configuration without the sources that may not be polled.
+// Polled returns a copy of the configuration with only the sources that may be polled.
 func (s Sandbox) Polled(cfg *config.Config) *config.Config {
 	polled := *cfg
 	polled.Sources = map[string]*config.Source{}
@@ -61,7 +61,7 @@ func (s Sandbox) Polled(cfg *config.Config) *config.Config {
 // dockerHost is the developer's machine, as a container of `sam local` knows it.
 const dockerHost = "host.docker.internal"
 
-// isThisMachine goes by the spelling of the URL's host, and looks no name up.
+// isThisMachine judges by the spelling of the URL's host, with no DNS lookup.
 func isThisMachine(address string) bool {
 	u, err := url.Parse(address)
 	if err != nil {

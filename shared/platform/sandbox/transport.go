@@ -9,7 +9,8 @@ import (
 	"postern/shared/platform/telemetry"
 )
 
-// Transport carries an HTTP destination's calls. It answers those that the sandbox does not allow, and logs each such delivery.
+// Transport carries an HTTP destination's calls.
+// A call that the sandbox does not allow gets a made-up 200, and the delivery is logged as emulated.
 func (s Sandbox) Transport(destination string, next http.RoundTripper, log telemetry.Log) http.RoundTripper {
 	return standIn{sandbox: s, destination: destination, next: next, log: log}
 }

@@ -104,8 +104,8 @@ func (c *Cache) Get(ctx context.Context, name string) ([]string, error) {
 
 // Refresh is Get after a mismatch, which may mean that the secret was rotated.
 //
-// A destination's secret is exempt from refreshGap: no stranger can cause its refresh, and a stale
-// answer would kill an event. Its callers share any load that began after they asked.
+// A destination's secret is exempt from refreshGap: no stranger can cause its refresh, and a stale value
+// would make an event dead. Callers for that secret share any load that began after they asked.
 func (c *Cache) Refresh(ctx context.Context, name string) ([]string, error) {
 	e := c.entry(name)
 	loadsBefore := e.loads.Load()

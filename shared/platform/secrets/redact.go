@@ -11,11 +11,12 @@ import (
 // minRun is the shortest run of letters and digits that counts as a piece of a secret.
 const minRun = 4
 
-// minEncoded is the length of the shortest value that is also looked for in base64. A shorter one would match by chance.
+// minEncoded is the length of the shortest value that is also looked for in base64.
+// A shorter value would match by chance.
 const minEncoded = 6
 
-// Redact hides the values in a text that another party wrote, as they are and in base64. It also hides
-// each run of letters and digits in them, since those survive the escaping of URLs, JSON and HTML.
+// Redact hides the values, plain or in base64, in a text that another party wrote. It also hides each run
+// of letters and digits in a value, since such runs survive the escaping of URLs, JSON and HTML.
 func Redact(text string, values ...string) string {
 	var pieces []string
 	for _, value := range slices.Concat(values, inBase64(values)) {
@@ -37,8 +38,8 @@ func Redact(text string, values ...string) string {
 	return strings.NewReplacer(pairs...).Replace(text)
 }
 
-// inBase64 gives the ways in which the values appear inside a longer text in base64. That encodes three
-// bytes at a time, so a value has three forms, each without the bytes that share a group with its neighbours.
+// inBase64 returns the forms that the values can take inside a longer base64 text. Base64 encodes three bytes
+// at a time, so a value has three forms, each without the bytes that share a group with the text around it.
 func inBase64(values []string) []string {
 	var forms []string
 	for _, value := range values {

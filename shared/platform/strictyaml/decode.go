@@ -1,4 +1,4 @@
-// Package strictyaml decodes YAML so that each mistake is reported with its line and, where one is near, a suggestion.
+// Package strictyaml decodes YAML so that each mistake is reported with its line, and a misspelling with a suggestion.
 package strictyaml
 
 import (
@@ -117,7 +117,7 @@ func shapeOf(goType string) string {
 	return "keys with values"
 }
 
-// collectKeys notes the YAML keys of each struct type that t holds, and returns t's own.
+// collectKeys notes the YAML keys of each struct type within t, by type name, and returns the keys of t itself.
 func collectKeys(t reflect.Type, into map[string][]string) (keys []string) {
 	switch t.Kind() {
 	case reflect.Pointer, reflect.Slice, reflect.Map:
@@ -135,7 +135,7 @@ func collectKeys(t reflect.Type, into map[string][]string) (keys []string) {
 				keys = append(keys, tag)
 			}
 		}
-		// An UnmarshalYAML method may decode into a twin of its type, named in lower case.
+		// An UnmarshalYAML method may decode into a local copy of its type, whose name differs only in case.
 		into[strings.ToLower(t.String())] = keys
 	}
 	return keys

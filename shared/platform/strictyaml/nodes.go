@@ -115,7 +115,7 @@ func Blanks(content []byte) []Blank {
 	return blanks
 }
 
-// ValueLines finds the keys and values that match. Comments are not looked at.
+// ValueLines returns the line of each key or value that matches. Comments are not searched.
 func ValueLines(content []byte, matches func(value string) bool) []int {
 	var lines []int
 	walk(root(content), false, func(node *yaml.Node, _ bool) {
@@ -136,7 +136,8 @@ func walk(node *yaml.Node, inList bool, visit func(node *yaml.Node, inList bool)
 	}
 }
 
-// DecodeMerged lays each file over the next. Mappings are merged key by key, null removes a key, and any other value replaces.
+// DecodeMerged lays each file over the next.
+// Mappings are merged key by key, null removes a key, and any other value replaces the base's.
 // It does not refuse unknown keys: Decode each file first.
 func DecodeMerged[T any](contents [][]byte) (T, error) {
 	merged := &yaml.Node{Kind: yaml.MappingNode}

@@ -11,8 +11,8 @@ import (
 // maxOddSpaces keeps a page that was pasted whole from filling the screen.
 const maxOddSpaces = 5
 
-// OddSpaces finds the lines where, outside quotes and comments, a character looks like a space or like nothing
-// and is text to YAML. Such characters come with what is pasted from a web page, and no editor shows them.
+// OddSpaces finds the lines with a character that looks like a space or is invisible, but is text to YAML.
+// It skips quotes and comments. Such characters come with text pasted from a web page, and no editor shows them.
 func OddSpaces(file string, content []byte) []Problem {
 	return oddSpaces(file, content, func(int) bool { return false })
 }

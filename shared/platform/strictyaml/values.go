@@ -42,7 +42,7 @@ func Choice[T ~string](node *yaml.Node, into *T, what string, choices ...T) erro
 	})
 }
 
-// List is a list of values, where one alone needs no brackets.
+// List is a list of values. A single value needs no brackets.
 type List[T any] []T
 
 // UnmarshalYAML implements yaml.Unmarshaler.
@@ -67,7 +67,7 @@ func isUnwritten(node *yaml.Node) bool {
 	return node.Kind == yaml.ScalarNode && node.Value == "" && node.Style&^yaml.TaggedStyle == 0
 }
 
-// Int is a whole number in decimal. As an int, the library would read 2.5 as 2 and 010 as 8.
+// Int is a whole number in decimal. Into a plain int, the library would read 010 as 8.
 type Int int
 
 // UnmarshalYAML implements yaml.Unmarshaler.

@@ -17,7 +17,8 @@ const (
 	MetadataKey = "_aws"
 )
 
-// Metric is a name and its unit. Each combination with dimensions is billed, so none may come from a request.
+// Metric is a name and its unit.
+// CloudWatch bills each combination of name and dimensions, so neither may come from a request.
 type Metric struct{ Name, Unit string }
 
 // Measure is a metric's value, split by the named fields of its log line.
@@ -33,7 +34,7 @@ func Count(name string, by ...string) Measure {
 	return Measure{Metric: Metric{name, "Count"}, Value: 1, By: by}
 }
 
-// Times makes a count one of n occurrences.
+// Times makes a count stand for n occurrences.
 func (m Measure) Times(n int) Measure {
 	m.Value = float64(n)
 	return m
@@ -61,7 +62,7 @@ func Text(s string) string { return strings.ToValidUTF8(s[:min(len(s), 200)], ""
 // TraceKey is the log field that ties an event's lines together.
 const TraceKey = "traceparent"
 
-// Trace is that field.
+// Trace returns the log field named TraceKey.
 func Trace(traceparent string) slog.Attr { return slog.String(TraceKey, traceparent) }
 
 // Log writes the lines of one function.
@@ -104,7 +105,7 @@ type metadata struct {
 	measures []Measure
 }
 
-// MarshalJSON joins constants of this program, which need no escaping.
+// MarshalJSON writes the JSON by hand. Every name in it is a constant of this program, and needs no escaping.
 func (m metadata) MarshalJSON() ([]byte, error) {
 	out := strconv.AppendInt(append(make([]byte, 0, 256), `{"Timestamp":`...), m.at.UnixMilli(), 10)
 	out = append(out, `,"CloudWatchMetrics":[`...)

@@ -8,7 +8,7 @@ import (
 	"unicode"
 )
 
-// Printable escapes whatever a terminal would act on, but for newlines and tabs.
+// Printable escapes whatever a terminal would act on, except newlines and tabs.
 func Printable(text string) string {
 	var out strings.Builder
 	for _, r := range text {
@@ -21,7 +21,7 @@ func Printable(text string) string {
 	return out.String()
 }
 
-// OneLine escapes newlines and tabs too.
+// OneLine is Printable with newlines and tabs escaped too.
 func OneLine(text string) string {
 	return strings.NewReplacer("\n", `\n`, "\t", `\t`).Replace(Printable(text))
 }

@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"golang.org/x/oauth2"
-
 	"postern/shared/delivery/reason"
 	"postern/shared/platform/httpclient"
 	"postern/shared/store/record"
@@ -20,10 +19,11 @@ var (
 	errClientRefused = errors.New("check the scopes and the secret")
 )
 
-// standardCodes are those of RFC 6749, section 5.2. Any other text of an endpoint could quote the secret.
+// standardCodes are the error codes of RFC 6749, section 5.2.
+// Only these are shown, since any other text from an endpoint could quote the secret.
 var standardCodes = []string{"invalid_request", "invalid_client", "invalid_grant", "unauthorized_client", "unsupported_grant_type", "invalid_scope"}
 
-// failure words an error of the library afresh, because those quote the endpoint's URL and its answer.
+// failure rewords an error of the oauth2 library, whose errors quote the endpoint's URL and its answer.
 func (c *Client) failure(err error) error {
 	if errors.Is(err, context.DeadlineExceeded) {
 		return errTimeout

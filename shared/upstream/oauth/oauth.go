@@ -9,13 +9,11 @@ import (
 	"sync"
 	"time"
 
-	"postern/shared/platform/httpclient"
-
+	"github.com/go-json-experiment/json"
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
 	"golang.org/x/sync/singleflight"
-
-	"github.com/go-json-experiment/json"
+	"postern/shared/platform/httpclient"
 )
 
 const (
@@ -52,7 +50,7 @@ type Client struct {
 
 type heldToken struct {
 	value string
-	// secret is what the token was granted for, so that a rotation ends its use.
+	// secret is the credentials that obtained the token. After a rotation they differ, and the token is not used.
 	secret  string
 	renewAt time.Time
 }
@@ -77,7 +75,7 @@ func parseCredentials(secret string) (credentials, error) {
 	return client, nil
 }
 
-// Token gives an access token. It calls the endpoint only if it holds none that is still good.
+// Token returns an access token. It calls the endpoint only if the cached token is absent or due for renewal.
 func (c *Client) Token(ctx context.Context) (string, error) {
 	cached, err := c.Secrets.Get(ctx, c.SecretName)
 	if err != nil {
@@ -94,7 +92,7 @@ func (c *Client) Token(ctx context.Context) (string, error) {
 	return c.tokenFor(ctx, fresh[0])
 }
 
-// Renew is Token after a service has refused one. Callers that were refused the same token share one new token.
+// Renew replaces a token that a service has refused. Callers that were refused the same token share one new token.
 func (c *Client) Renew(ctx context.Context, refused string) (string, error) {
 	c.mu.Lock()
 	if c.held.value == refused {
@@ -107,13 +105,14 @@ func (c *Client) Renew(ctx context.Context, refused string) (string, error) {
 	return c.Token(ctx)
 }
 
-// tokenFor lets concurrent callers share one call, and its failure too. Each waits no longer than its own deadline.
+// tokenFor lets concurrent callers share one call to the endpoint, and that call's failure.
+// Each caller waits no longer than its deadline.
 func (c *Client) tokenFor(ctx context.Context, secret string) (string, error) {
 	if token, ok := c.heldFor(secret); ok {
 		return token, nil
 	}
 	fetched := c.fetches.DoChan(secret, func() (any, error) {
-		// Another caller's fetch may have ended since the look above.
+		// Another caller's fetch may have ended since the check above.
 		if token, ok := c.heldFor(secret); ok {
 			return token, nil
 		}

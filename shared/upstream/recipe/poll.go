@@ -22,9 +22,11 @@ type Poll struct {
 	Type  field.List        `yaml:"type"`
 	Skip  field.Conditions  `yaml:"skip"`
 	Next  Next              `yaml:"next"`
-	// NewestFirst is an item's time, in a list that ends for Postern at the first item that is too old.
+	// NewestFirst is the field with an item's time, for a list that is sorted newest first.
+	// Listing stops at the first item that is too old.
 	NewestFirst field.Field `yaml:"newest_first"`
-	// Resend, joined to URL, has the provider send an item's webhook again, at most MaxResends times.
+	// Resend is a path below URL that makes the provider send an item's webhook again.
+	// It is called at most MaxResends times for an event.
 	Resend     field.Template `yaml:"resend"`
 	MaxResends strictyaml.Int `yaml:"max_resends"`
 	// History is how far back the provider lists events, if it has a limit.
@@ -34,9 +36,10 @@ type Poll struct {
 
 // Twin finds a second form of a listed event, which the provider may send as a webhook under another id.
 type Twin struct {
-	// TypePrefix before the listed event's type gives the twin's.
+	// TypePrefix is put before the listed event's type to give the twin's type.
 	TypePrefix string `yaml:"type_prefix"`
-	// URL has fields of the listed event. Its answer has the poll's Items, ID and Type.
+	// URL lists the candidates, and may hold fields of the listed event.
+	// The answer is read with the poll's Items, ID and Type.
 	URL     field.Template    `yaml:"url"`
 	Headers map[string]string `yaml:"headers"`
 	// Original is the field of a twin that holds the listed event's id.
@@ -45,7 +48,7 @@ type Twin struct {
 	Next field.Field `yaml:"next"`
 }
 
-// UnmarshalYAML sets the default first, so that a zero is refused and not taken for no setting.
+// UnmarshalYAML sets the default first, so that `max_resends: 0` is refused and not taken for an absent setting.
 func (p *Poll) UnmarshalYAML(decode func(any) error) error {
 	type poll Poll
 	p.MaxResends = 3
@@ -74,7 +77,7 @@ func (p *Poll) over(base *Poll, id, eventType field.List) *Poll {
 		next = base.Next
 	}
 	twin := p.Twin
-	// A preset's twins are those of its own list.
+	// A preset's twin recipe fits only the preset's list, so a poll with another URL does not inherit it.
 	if twin == nil && p.URL == "" {
 		twin = base.Twin
 	}

@@ -1,4 +1,5 @@
-// Package recipe says how to ask a provider's API about its events: to confirm one, and to list them. Nothing here does I/O.
+// Package recipe says how to ask a provider's API about its events: to confirm an event, and to list events.
+// Nothing here does I/O.
 package recipe
 
 import (
@@ -7,26 +8,26 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v4"
-
 	"postern/shared/platform/strictyaml"
 	"postern/shared/provider/field"
 )
 
 // API says how to ask the provider about its events. A preset's recipes apply once a source turns them on.
 type API struct {
-	// URL is what an address that starts with a slash is joined to.
+	// URL is the base for each address that starts with a slash.
 	URL  string `yaml:"api_url"`
 	Auth Auth   `yaml:"api_auth"`
-	// TokenURL and Scopes are the grant of OAuth2.
+	// TokenURL and Scopes configure the client-credentials grant of `api_auth: oauth2`.
 	TokenURL string                  `yaml:"api_token_url"`
 	Scopes   strictyaml.List[string] `yaml:"api_scopes"`
 	Confirm  *Confirm                `yaml:"confirm"`
-	// ConfirmByDefault marks a provider whose signature is too weak alone. Its sources confirm unless they say not to.
+	// ConfirmByDefault marks a provider whose signature is too weak alone.
+	// Its sources confirm unless they set `confirm: false`.
 	ConfirmByDefault bool  `yaml:"confirm_by_default"`
 	Poll             *Poll `yaml:"poll"`
 }
 
-// Auth is how the secret api/<source> is presented: one of these, or header.<name>.
+// Auth is how the secret api/<source> is presented: one of the constants below, or header.<name>.
 type Auth string
 
 // The named ways to authenticate.
@@ -40,7 +41,7 @@ const (
 	PayTR     Auth = "paytr"
 )
 
-// Header names the header that carries the secret as it is, if one does.
+// Header returns the name in header.<name>, and reports whether Auth has that form.
 func (a Auth) Header() (string, bool) { return strings.CutPrefix(string(a), "header.") }
 
 // UnmarshalYAML implements yaml.Unmarshaler.
@@ -77,14 +78,14 @@ type Lookup struct {
 	Headers map[string]field.Template `yaml:"headers"`
 	Form    map[string]field.Template `yaml:"form"`
 	JSON    map[string]field.Template `yaml:"json"`
-	// Found is for an API that answers 200 even where it found nothing.
+	// Found holds the conditions of a successful answer, for an API that answers 200 even when it found nothing.
 	Found field.Conditions `yaml:"found"`
 	// Object is where in the answer the object is.
 	Object field.Field `yaml:"object"`
 	Match  Pairs       `yaml:"match"`
 }
 
-// UnmarshalYAML has the library's older form, which alone keeps refusing unknown keys.
+// UnmarshalYAML has the library's callback form, because Node.Decode would not refuse unknown keys.
 func (c *Confirm) UnmarshalYAML(decode func(any) error) error {
 	var enabled bool
 	if decode(&enabled) == nil {
@@ -127,8 +128,9 @@ func parsePath(text string) (field.Field, error) {
 	return field.Parse(function + "(body." + strings.TrimPrefix(path, "body."))
 }
 
-// Resolve lays a source's settings over its preset's. A confirm's variants come back whole, the last with no conditions.
-// A poll that names no id or type takes those of the webhooks.
+// Resolve lays a source's settings over its preset's.
+// Each variant of the resulting confirm is a complete lookup, and the last variant has no conditions.
+// A poll that names no id or type uses the webhook's fields, id and eventType.
 func Resolve(own, preset API, id, eventType field.List) (API, error) {
 	api := API{URL: strings.TrimSuffix(cmp.Or(own.URL, preset.URL), "/"), Auth: cmp.Or(own.Auth, preset.Auth, Bearer)}
 	api.TokenURL = own.TokenURL
@@ -175,7 +177,7 @@ func (l Lookup) over(base Lookup) Lookup {
 	}
 }
 
-// or tells a list that was left out from one that was given as empty.
+// or returns fallback if the list was left out. A list that was given as empty stays empty.
 func or[S ~[]E, E any](given, fallback S) S {
 	if given == nil {
 		return fallback
