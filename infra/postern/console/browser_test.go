@@ -3,11 +3,14 @@ package console_test
 import (
 	"cmp"
 	"context"
+	"errors"
+	"flag"
 	"fmt"
 	"net/http"
 	"os"
 	"os/exec"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -22,29 +25,57 @@ import (
 	"postern/shared/store/record"
 )
 
-// browser is one tab of a real Chromium, which agrees to every confirmation.
-type browser struct {
-	t   *testing.T
-	ctx context.Context
+// stopChromium does nothing until a test has started Chromium.
+var stopChromium = func() {}
+
+func TestMain(m *testing.M) {
+	// The tests mostly wait for a page's timers, so more can run at once than there are cores. -parallel overrides this.
+	_ = flag.Set("test.parallel", "8") // the flag exists, and takes a number
+	m.Run()
+	stopChromium()
 }
 
-func openBrowser(t *testing.T) browser {
+var errNoChromium = errors.New("no Chromium is on PATH, so the console is not tested in a browser; POSTERN_TEST_BROWSER can name one")
+
+// chromium starts the browser process that all tests share.
+var chromium = sync.OnceValues(func() (context.Context, error) {
 	path := os.Getenv("POSTERN_TEST_BROWSER")
 	for _, name := range []string{"chromium", "chromium-browser", "google-chrome"} {
 		found, _ := exec.LookPath(name) // the next name may do
 		path = cmp.Or(path, found)
 	}
 	if path == "" {
-		t.Skip("no Chromium is on PATH, so the console is not tested in a browser; POSTERN_TEST_BROWSER can name one")
+		return nil, errNoChromium
 	}
 	// These keep the browser from calling anything by itself. As root, chromedp also turns its sandbox off.
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.WindowSize(1280, 800),
 		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true),
 		chromedp.Flag("no-proxy-server", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
-	ctx, stopClock := context.WithTimeout(context.Background(), 3*time.Minute)
-	ctx, stopBrowser := chromedp.NewExecAllocator(ctx, options...)
+	// These save CPU. Chromium would emulate a GPU, and start spare processes and its own toolbar's pages for each window.
+	options = append(options, chromedp.DisableGPU, chromedp.Flag("process-per-site", true), chromedp.Flag("disable-features",
+		"Translate,SpareRendererForSitePerProcess,InitialWebUI,PreloadTopChromeWebUI,WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIReloadButton"))
+	ctx, stopBrowser := chromedp.NewExecAllocator(context.Background(), options...)
 	ctx, stopTab := chromedp.NewContext(ctx)
-	t.Cleanup(func() { stopTab(); stopBrowser(); stopClock() })
+	stopChromium = func() { stopTab(); stopBrowser() }
+	return ctx, chromedp.Do(ctx)
+})
+
+// browser is one window of a real Chromium, which agrees to every confirmation.
+type browser struct {
+	t   *testing.T
+	ctx context.Context
+}
+
+// openBrowser gives the test a window that shares no cookies with other tests' windows.
+func openBrowser(t *testing.T) browser {
+	ctx, err := chromium()
+	if errors.Is(err, errNoChromium) {
+		t.Skip(err)
+	}
+	expect.NoError(t, err)
+	ctx, stopClock := context.WithTimeout(ctx, 3*time.Minute)
+	ctx, stopTab := chromedp.NewContext(ctx, chromedp.WithNewBrowserContext())
+	t.Cleanup(func() { stopTab(); stopClock() })
 	expect.NoError(t, chromedp.Do(ctx))
 	dialogs := chromedp.Events(ctx, page.JavascriptDialogOpening)
 	go func() {
@@ -93,6 +124,7 @@ func (b browser) press(text string) {
 }
 
 func TestDeadEventIsFoundAndRedrivenByKeyboard(t *testing.T) {
+	t.Parallel()
 	b, s := openBrowser(t), start(t, localtest.Config, localtest.Running)
 	b.do(chromedp.Navigate(s.url("/events")))
 	s.Shop.Answer(http.StatusUnprocessableEntity)
@@ -114,6 +146,7 @@ func TestDeadEventIsFoundAndRedrivenByKeyboard(t *testing.T) {
 }
 
 func TestBulkRedriveTakesOneReason(t *testing.T) {
+	t.Parallel()
 	b, s := openBrowser(t), start(t, localtest.Config)
 	s.Shop.Answer(http.StatusGone, http.StatusGone, http.StatusBadRequest)
 	for _, id := range []string{"a", "b", "c"} {
@@ -132,6 +165,7 @@ func TestBulkRedriveTakesOneReason(t *testing.T) {
 }
 
 func TestMarkupShowsAsText(t *testing.T) {
+	t.Parallel()
 	markup := func(where string) string { return `"'></pre><b class=markup>` + where + `</b>` }
 	b := openBrowser(t)
 	s := start(t, "{sources: {pay: {provider: hmac-sha256, routes: [{to: books}]}}, destinations: {books: {handler: books}}}", func(o *local.Options) {

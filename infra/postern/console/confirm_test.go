@@ -6,6 +6,7 @@ import (
 )
 
 func TestConfirmationsNameTheDestinations(t *testing.T) {
+	t.Parallel()
 	s := start(t, `
 sources:
   pay: {provider: hmac-sha256, routes: [{when: .n == 1, to: shop}, {when: .n + 0 == 2, to: chat}]}

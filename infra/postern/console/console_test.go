@@ -94,6 +94,7 @@ func (s site) redrive(cause, rate string, texts ...string) {
 }
 
 func TestOnlyItsOwnUserGetsIn(t *testing.T) {
+	t.Parallel()
 	s := start(t, localtest.Config)
 	for _, spoil := range []func(*http.Request){
 		func(r *http.Request) { r.URL.RawQuery = "name=shop" },
@@ -115,6 +116,7 @@ func TestOnlyItsOwnUserGetsIn(t *testing.T) {
 }
 
 func TestDiscardSaysWhetherItErases(t *testing.T) {
+	t.Parallel()
 	for keepBody, question := range map[string]string{"true": "can be replayed", "false": "its body is erased for good"} {
 		s := start(t, strings.Replace(localtest.Config, "provider: hmac-sha256", "provider: hmac-sha256\n    keep_body: "+keepBody, 1))
 		s.Send("pay", `{"id":"a"}`, http.StatusOK)
@@ -123,6 +125,7 @@ func TestDiscardSaysWhetherItErases(t *testing.T) {
 }
 
 func TestItListensOnlyOnLoopback(t *testing.T) {
+	t.Parallel()
 	for _, address := range []string{":0", "0.0.0.0:0", "192.0.2.1:80", "8080"} {
 		if _, err := console.Start(address, console.Options{}); !errors.Is(err, console.ErrNotLoopback) {
 			t.Errorf("%s: got %v", address, err)
@@ -131,6 +134,7 @@ func TestItListensOnlyOnLoopback(t *testing.T) {
 }
 
 func TestEmptyAndErrorStatesSayWhatToDo(t *testing.T) {
+	t.Parallel()
 	s := start(t, localtest.Config, func(o *local.Options) { o.Secrets = map[string]string{"destination/shop": ""} })
 	s.get("/", http.StatusOK, "No events yet", "secret set destination/shop", s.HooksURL+"pay")
 	s.get("/events", http.StatusOK, "Each shows here as it arrives")
@@ -149,6 +153,7 @@ func TestEmptyAndErrorStatesSayWhatToDo(t *testing.T) {
 }
 
 func TestPagingShowsEachEventOnce(t *testing.T) {
+	t.Parallel()
 	s := start(t, localtest.Config)
 	for i := range 130 {
 		s.Advance(time.Duration(i%2) * time.Millisecond)
@@ -178,6 +183,7 @@ func TestPagingShowsEachEventOnce(t *testing.T) {
 }
 
 func TestChanges(t *testing.T) {
+	t.Parallel()
 	s := start(t, localtest.Config)
 	s.Send("pay", `{"id":"a","amount":1}`, http.StatusOK)
 	s.Drain()
@@ -199,6 +205,7 @@ func TestChanges(t *testing.T) {
 }
 
 func TestSendForm(t *testing.T) {
+	t.Parallel()
 	s := start(t, localtest.Config)
 	s.get("/send", http.StatusOK, "payment.succeeded")
 	form := "body=" + url.QueryEscape("{\r\n\"id\":\"a\"}")
@@ -211,6 +218,7 @@ func TestSendForm(t *testing.T) {
 }
 
 func TestCurlSendsTheSameBytes(t *testing.T) {
+	t.Parallel()
 	if _, err := exec.LookPath("curl"); err != nil {
 		t.Skip("needs curl")
 	}
@@ -233,6 +241,7 @@ func TestCurlSendsTheSameBytes(t *testing.T) {
 }
 
 func TestOneRedriveRunsAtATimeAndCanBeStopped(t *testing.T) {
+	t.Parallel()
 	s := start(t, localtest.Config)
 	s.Shop.Answer(http.StatusGone, http.StatusGone)
 	s.Send("pay", `{"id":" a "}`, http.StatusOK)

@@ -34,6 +34,7 @@ func (b browser) fitsEachWidth(name string) {
 }
 
 func TestListGoesOnByItselfToItsEnd(t *testing.T) {
+	t.Parallel()
 	b, s := openBrowser(t), start(t, localtest.Config)
 	s.store(700, func(i int) string { return fmt.Sprintf(`{"customer":"Ada","order":"no. %d","paid":true}`, 8841+i) })
 	b.do(chromedp.Navigate(s.url("/events?state=discarded")))
@@ -45,6 +46,7 @@ func TestListGoesOnByItselfToItsEnd(t *testing.T) {
 }
 
 func TestFilterFitsItsRowsInTheBrowsersZone(t *testing.T) {
+	t.Parallel()
 	b, s := openBrowser(t), start(t, localtest.Config)
 	_, err := chromedp.Call(b.ctx, emulation.SetTimezoneOverride, emulation.SetTimezoneOverrideParams{TimezoneID: "Asia/Tokyo"})
 	expect.NoError(t, err)
@@ -64,6 +66,7 @@ func TestFilterFitsItsRowsInTheBrowsersZone(t *testing.T) {
 }
 
 func TestEditedFormStaysAFormAndItsConflictIsReplayedWithAReason(t *testing.T) {
+	t.Parallel()
 	b, s := openBrowser(t), start(t, sendersConfig, localtest.Running)
 	b.do(chromedp.Navigate(s.url("/send?source=twilio")))
 	b.until(`(document.querySelector("[name=body]").value += "&note=two words", document.querySelector("[name=headers]").value += "X-Note: mine", true)`)

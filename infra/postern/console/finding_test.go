@@ -52,6 +52,7 @@ func (s site) store(count int, body func(i int) string) {
 }
 
 func TestSearchTakesAnyText(t *testing.T) {
+	t.Parallel()
 	s := start(t, localtest.Config)
 	s.Send("pay", `{"id":"evt_abc","order":"<b>8841"}`, http.StatusOK)
 	s.Drain()
@@ -62,6 +63,7 @@ func TestSearchTakesAnyText(t *testing.T) {
 }
 
 func TestTimesAreInTheBrowsersZone(t *testing.T) {
+	t.Parallel()
 	s := start(t, localtest.Config)
 	s.Send("pay", `{"id":"a"}`, http.StatusOK)
 	tokyo := s.Record("pay", "a", record.Pending).ReceivedAt.In(time.FixedZone("", 9*3600))
@@ -82,6 +84,7 @@ func TestTimesAreInTheBrowsersZone(t *testing.T) {
 }
 
 func TestWaitingListsDestinationsAndErrors(t *testing.T) {
+	t.Parallel()
 	s := start(t, localtest.Config)
 	s.Send("pay", `{"id":"fine"}`, http.StatusOK)
 	s.Drain()
@@ -96,6 +99,7 @@ func TestWaitingListsDestinationsAndErrors(t *testing.T) {
 }
 
 func TestNewerGoesBackOnePage(t *testing.T) {
+	t.Parallel()
 	s := start(t, localtest.Config)
 	s.store(101, func(int) string { return "{}" })
 	const older, newer = `rel="next" href="([^"]+)"`, `rel="prev" href="([^"]+)"`
@@ -107,6 +111,7 @@ func TestNewerGoesBackOnePage(t *testing.T) {
 }
 
 func TestConflictWarnsAndAStalePageCannotReplayIt(t *testing.T) {
+	t.Parallel()
 	s := start(t, localtest.Config)
 	s.Send("pay", `{"id":"a","amount":1}`, http.StatusOK)
 	s.Drain()
@@ -125,6 +130,7 @@ func TestConflictWarnsAndAStalePageCannotReplayIt(t *testing.T) {
 }
 
 func TestBodiesAreShownAndDownloaded(t *testing.T) {
+	t.Parallel()
 	s := start(t, localtest.Config)
 	var zipped bytes.Buffer
 	writer := gzip.NewWriter(&zipped)
@@ -165,6 +171,7 @@ func TestBodiesAreShownAndDownloaded(t *testing.T) {
 }
 
 func TestSendReportsAConflictThatIsAnswered200(t *testing.T) {
+	t.Parallel()
 	s := start(t, sendersConfig)
 	sample := capture(t, s.get("/send?source=slack", http.StatusOK), `(?s)name="body"[^>]*>\n(.*?)</textarea>`)
 	s.post("/send?source=slack", "body="+url.QueryEscape(sample), http.StatusOK, "Sent and accepted")
@@ -175,6 +182,7 @@ func TestSendReportsAConflictThatIsAnswered200(t *testing.T) {
 }
 
 func TestTheLastDayOfARangeIsNeverDroppedInSilence(t *testing.T) {
+	t.Parallel()
 	s := start(t, localtest.Config)
 	s.Send("pay", `{"id":"evt_a"}`, http.StatusOK)
 	day := s.Record("pay", "evt_a", record.Pending).ReceivedAt.Format(time.DateOnly)
@@ -186,6 +194,7 @@ func TestTheLastDayOfARangeIsNeverDroppedInSilence(t *testing.T) {
 }
 
 func TestAnEventWhoseBodyIsLostStillHasItsPage(t *testing.T) {
+	t.Parallel()
 	s := start(t, localtest.Config)
 	s.Send("pay", `{"id":"a"}`, http.StatusOK)
 	r := s.Record("pay", "a", record.Pending)

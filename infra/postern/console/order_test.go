@@ -16,6 +16,7 @@ func (s site) sendChange(id string, version int) {
 }
 
 func TestPagesLinkToTheEventThatIsWaitedFor(t *testing.T) {
+	t.Parallel()
 	s := start(t, localtest.Ordered("deliver"))
 	s.Shop.Answer(http.StatusServiceUnavailable)
 	s.sendChange("<b>first", 1)
@@ -38,6 +39,7 @@ func TestPagesLinkToTheEventThatIsWaitedFor(t *testing.T) {
 }
 
 func TestSkippedEventLinksToTheOneThatSupersededIt(t *testing.T) {
+	t.Parallel()
 	s := start(t, localtest.Ordered("skip"))
 	s.sendChange("new", 2)
 	s.sendChange("old", 1)
@@ -46,6 +48,7 @@ func TestSkippedEventLinksToTheOneThatSupersededIt(t *testing.T) {
 }
 
 func TestConfirmationsSayWhatIsOlderThanTheServiceHas(t *testing.T) {
+	t.Parallel()
 	for late, says := range map[string]struct{ all, one string }{
 		"deliver": {"shop (2; 1 older than what it has)?", "shop (which has a later event)?"},
 		"skip":    {"shop (2; 1 older than what it has, of which 1 will be skipped)?", "shop (which has a later event, so this one will be skipped)?"},

@@ -9,6 +9,7 @@ import (
 )
 
 func TestOverviewWarnsOfEventsIgnoredWithNoType(t *testing.T) {
+	t.Parallel()
 	s := start(t, strings.Replace(localtest.Config, "{to: shop}", "{types: [paid], to: shop}", 1))
 	s.Send("pay", `{"id":"typed","type":"refunded"}`, http.StatusOK)
 	s.Drain()

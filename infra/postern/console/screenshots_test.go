@@ -101,6 +101,7 @@ func busyHour(t *testing.T) site {
 }
 
 func TestEveryViewFitsItsWindow(t *testing.T) {
+	t.Parallel()
 	b, s := openBrowser(t), busyHour(t)
 	for name, path := range map[string]string{
 		"overview": "/", "events": "/events", "event": "/event?source=payments&id=evt_1042", "conflict": "/event?source=payments&id=evt_1042~conflict-1",

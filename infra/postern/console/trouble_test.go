@@ -136,6 +136,7 @@ func (b browser) click(selector string, hold time.Duration) {
 const ordinaryPress = 100 * time.Millisecond
 
 func TestLivePageSaysWhenItIsPausedOrOld(t *testing.T) {
+	t.Parallel()
 	b := openBrowser(t)
 	s, tr := startTroubled(t, 3*time.Second)
 	s.Send("pay", `{"id":"a"}`, http.StatusOK)
@@ -159,7 +160,8 @@ func TestLivePageSaysWhenItIsPausedOrOld(t *testing.T) {
 }
 
 func TestHungChangeHoldsUpNeitherItsPageNorClose(t *testing.T) {
-	s, tr := startTroubled(t, time.Second)
+	t.Parallel()
+	s, tr := startTroubled(t, 3*time.Second)
 	s.kill(http.StatusGone, "a")
 	tr.set(func() { tr.hung = "PutItem" })
 	s.redrive("", "", "0 of 1")
@@ -172,6 +174,7 @@ func TestHungChangeHoldsUpNeitherItsPageNorClose(t *testing.T) {
 }
 
 func TestStopSurvivesAPressDuringUpdates(t *testing.T) {
+	t.Parallel()
 	b, s := openBrowser(t), start(t, localtest.Config)
 	s.kill(http.StatusGone, strings.Split("abcdefghijklmnop", "")...)
 	b.do(chromedp.Navigate(s.url("/confirm")), chromedp.SendKeys(chromedp.CSS("[name=rate]"), "2/s"))
@@ -183,6 +186,7 @@ func TestStopSurvivesAPressDuringUpdates(t *testing.T) {
 }
 
 func TestRedriveThatFailsAfterItsPageWasLeftIsReported(t *testing.T) {
+	t.Parallel()
 	b := openBrowser(t)
 	s, tr := startTroubled(t, 0)
 	s.kill(http.StatusGone, strings.Split("abcdefghijklmnop", "")...)
@@ -206,6 +210,7 @@ func TestRedriveThatFailsAfterItsPageWasLeftIsReported(t *testing.T) {
 }
 
 func TestRedriveTakesWhatItsConfirmationShowed(t *testing.T) {
+	t.Parallel()
 	b, s := openBrowser(t), start(t, localtest.Config)
 	s.kill(http.StatusGone, "a")
 	b.do(chromedp.Navigate(s.url("/dead")))
@@ -222,6 +227,7 @@ func TestRedriveTakesWhatItsConfirmationShowed(t *testing.T) {
 }
 
 func TestStaleIndexShowsNoEventAsDeadThatIsNot(t *testing.T) {
+	t.Parallel()
 	b := openBrowser(t)
 	s, tr := startTroubled(t, 0)
 	s.kill(http.StatusGone, "a", "b")
@@ -236,6 +242,7 @@ func TestStaleIndexShowsNoEventAsDeadThatIsNot(t *testing.T) {
 }
 
 func TestBackAndReloadShowWhatFitsThePage(t *testing.T) {
+	t.Parallel()
 	b, s := openBrowser(t), start(t, localtest.Config)
 	b.do(chromedp.Navigate(s.url("/")))
 	b.click("[value=pause]", ordinaryPress)
@@ -253,6 +260,7 @@ func TestBackAndReloadShowWhatFitsThePage(t *testing.T) {
 }
 
 func TestOverviewShowsAFailingDestination(t *testing.T) {
+	t.Parallel()
 	b, s := openBrowser(t), start(t, localtest.Config)
 	s.kill(http.StatusGone, "a")
 	s.kill(http.StatusInternalServerError, "b", "c", "d")
@@ -265,6 +273,7 @@ func TestOverviewShowsAFailingDestination(t *testing.T) {
 }
 
 func TestOverAThousandDeadEventsShowEveryReason(t *testing.T) {
+	t.Parallel()
 	s := start(t, localtest.Config)
 	s.kill(http.StatusGone, "oldest")
 	model := s.Record("pay", "oldest", record.Dead)
