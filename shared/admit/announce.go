@@ -35,25 +35,24 @@ func announcementOf(r *record.Record, placements []config.Placement) announcemen
 // It then sends the queue message of each event that joined all of its lines.
 func (a Admitter) announce(ctx context.Context, source *config.Source, announcements []announcement) error {
 	refused, joinErr := a.join(ctx, source, announcements)
-	joined := slices.DeleteFunc(slices.Clone(announcements), func(announced announcement) bool {
-		return slices.ContainsFunc(announced.message.Lines, func(line string) bool { return refused[line] })
-	})
-	return errors.Join(joinErr, a.send(ctx, joined))
+	var messages []record.Message
+	for _, announced := range announcements {
+		if !slices.ContainsFunc(announced.message.Lines, func(line string) bool { return refused[line] }) {
+			messages = append(messages, announced.message)
+		}
+	}
+	return errors.Join(joinErr, a.send(ctx, messages))
 }
 
-func (a Admitter) send(ctx context.Context, announcements []announcement) error {
-	if len(announcements) == 1 {
-		return a.Queue.Send(ctx, announcements[0].message)
+func (a Admitter) send(ctx context.Context, messages []record.Message) error {
+	if len(messages) == 1 {
+		return a.Queue.Send(ctx, messages[0])
 	}
 	var group errgroup.Group
 	group.SetLimit(batchConcurrency)
 	// Sending ten at a time halves a batch's calls, which are most of its CPU.
-	for chunk := range slices.Chunk(announcements, messagesPerCall) {
-		messages := make([]record.Message, len(chunk))
-		for i, announced := range chunk {
-			messages[i] = announced.message
-		}
-		group.Go(func() error { return a.Queue.SendAll(ctx, messages) })
+	for chunk := range slices.Chunk(messages, messagesPerCall) {
+		group.Go(func() error { return a.Queue.SendAll(ctx, chunk) })
 	}
 	return group.Wait()
 }

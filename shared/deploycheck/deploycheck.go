@@ -41,53 +41,39 @@ func (c Checker) Handler() cfn.CustomResourceLambdaFunction {
 		if request.RequestType == cfn.RequestDelete {
 			return request.PhysicalResourceID, nil, nil
 		}
-		return physicalID, nil, shortened(c.judge(ctx, deployOf(request)))
+		return physicalID, nil, shortened(c.judge(ctx, request))
 	})
 }
 
-// deploy holds the properties of ConfigCheck in template.yaml.
-type deploy struct {
-	stack, layer string
-	// config is empty if the deploy left that parameter out.
-	config string
-	grants grants
-}
-
-func deployOf(request cfn.Event) deploy {
+// judge checks the deploy that the properties of ConfigCheck in template.yaml describe.
+func (c Checker) judge(ctx context.Context, request cfn.Event) error {
 	property := func(name string) string {
 		value, _ := request.ResourceProperties[name].(string)
 		return value
 	}
-	return deploy{
-		stack:  property("Stack"),
-		layer:  property("Layer"),
-		config: property("Config"),
-		grants: grants{
-			busPrefix:   property("BusPrefix"),
-			eventBus:    property("EventBus"),
-			arns:        strings.Split(property("DestinationArns"), ","),
-			hasPolicies: property("ProcessPolicyArns") != "",
-		},
-	}
-}
-
-func (c Checker) judge(ctx context.Context, d deploy) error {
-	folder, err := layer.Download(ctx, c.AWS, d.layer)
+	folder, err := layer.Download(ctx, c.AWS, property("Layer"))
 	if err != nil {
 		return err
 	}
-	files, err := folder.Gather(d.config)
+	chosen := property("Config") // empty if the deploy left that parameter out
+	files, err := folder.Gather(chosen)
 	if err != nil {
 		return err
 	}
-	if err := refuseAccidentalDefault(d.stack, d.config, unusedNames(files, folder)); err != nil {
+	if err := refuseAccidentalDefault(property("Stack"), chosen, unusedNames(files, folder)); err != nil {
 		return err
 	}
 	cfg, err := check.Validate(files, c.Handlers())
 	if err != nil {
 		return err
 	}
-	return d.grants.cover(destination.Targets(cfg))
+	granted := grants{
+		busPrefix:   property("BusPrefix"),
+		eventBus:    property("EventBus"),
+		arns:        strings.Split(property("DestinationArns"), ","),
+		hasPolicies: property("ProcessPolicyArns") != "",
+	}
+	return granted.cover(destination.Targets(cfg))
 }
 
 func shortened(err error) error {

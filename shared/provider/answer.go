@@ -6,10 +6,10 @@ import (
 	"strings"
 	"unicode"
 
-	"postern/shared/provider/field"
-
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"postern/shared/provider/field"
 )
 
 // Answer is a provider's fixed reply, filled in.

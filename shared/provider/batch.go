@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"postern/shared/provider/field"
-
 	"github.com/tidwall/gjson"
+
+	"postern/shared/provider/field"
 )
 
 // Limits on a batch.
@@ -136,8 +136,8 @@ func (b *batch) addForm(v View, whole item) {
 
 // addLines treats each line of NDJSON as a separate body. A line that is not JSON is an event with no fields.
 func (b *batch) addLines(v View) {
-	for line := range v.Lines() {
-		document := item{value: line.JSON, body: line.Text, line: line.Text}
+	for line, value := range v.Lines() {
+		document := item{value: value, body: line, line: line}
 		b.addDocument(v.at(document), document)
 		if b.full() {
 			return

@@ -31,7 +31,6 @@ func (c Certificate) over(base Certificate) Certificate {
 	}
 }
 
-// isSet reports whether any key of `certificate` is set.
 func (c Certificate) isSet() bool {
 	return c.From != nil || c.Host != Pattern{} || c.Path != Pattern{} || c.IssuedTo != nil || c.Chained
 }

@@ -10,14 +10,13 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"github.com/golang-jwt/jwt/v5"
 	"github.com/tidwall/gjson"
 	"go.yaml.in/yaml/v4"
 
 	"postern/shared/platform/strictyaml"
 	"postern/shared/provider/field"
-
-	"github.com/go-json-experiment/json"
 )
 
 // JWTSettings say which tokens a scheme with the algorithm JWT accepts.

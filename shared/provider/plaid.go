@@ -5,12 +5,11 @@ import (
 	"fmt"
 	"net/url"
 
+	"github.com/go-json-experiment/json"
 	"go.yaml.in/yaml/v4"
 
 	"postern/shared/platform/strictyaml"
 	"postern/shared/provider/field"
-
-	"github.com/go-json-experiment/json"
 )
 
 // KeysAPI is the protocol for fetching keys from `keys_url`. The default, "", gets a JSON Web Key Set.

@@ -105,6 +105,17 @@ func (p *Provider) WithoutHandshakes() *Provider {
 	return &Provider{Name: p.Name, variants: append(others, p.variants[main])}
 }
 
+// Adjusted returns a copy with each scheme changed, to test a guess about a sender.
+// The copy shares its slices with p, so change must replace a slice rather than write to it.
+func (p *Provider) Adjusted(change func(*Scheme)) *Provider {
+	adjusted := *p
+	adjusted.variants = slices.Clone(p.variants)
+	for i := range adjusted.variants {
+		change(&adjusted.variants[i].Scheme)
+	}
+	return &adjusted
+}
+
 // choose returns the view with the secret, and the scheme that fits it and the request.
 func (p *Provider) choose(v View, secret string) View {
 	v = v.withPlacesOf(p.Scheme())

@@ -7,12 +7,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"postern/shared/admit"
 	"postern/shared/provider"
 	"postern/shared/store/record"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Response is the answer, in the form that API Gateway takes from a function.

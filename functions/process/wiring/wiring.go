@@ -2,6 +2,7 @@
 package wiring
 
 import (
+	"context"
 	"net/http"
 
 	"postern/functions/boot"
@@ -11,6 +12,7 @@ import (
 	"postern/shared/delivery/routing"
 	"postern/shared/event"
 	"postern/shared/platform/httpclient"
+	"postern/shared/platform/sandbox"
 	"postern/shared/platform/secrets"
 	"postern/shared/process"
 	"postern/shared/upstream"
@@ -51,4 +53,19 @@ func New(env boot.Environment, handlers map[string]event.Handler) (*process.Proc
 		Log:          env.Log,
 		Now:          env.Now,
 	}, nil
+}
+
+// sandboxedAPI confirms an event with the object in the webhook itself, unless the sandbox allows real calls to the
+// source's provider.
+type sandboxedAPI struct {
+	real    process.API
+	sandbox *sandbox.Sandbox
+}
+
+// Fetch implements process.API.
+func (a sandboxedAPI) Fetch(ctx context.Context, claim upstream.Claim) ([]byte, error) {
+	if a.sandbox.AllowsConfirm(claim.Source()) {
+		return a.real.Fetch(ctx, claim)
+	}
+	return claim.Object(), nil
 }

@@ -21,7 +21,7 @@ func IsJSON(text []byte) bool { return jsontext.Value(text).IsValid(AsSent) }
 // gjson is quick because it trusts its input, so the input is validated first.
 func parseJSON(content []byte) gjson.Result {
 	content = bytes.TrimPrefix(content, byteOrderMark)
-	if !jsontext.Value(content).IsValid(AsSent) {
+	if !IsJSON(content) {
 		return gjson.Result{}
 	}
 	return gjson.ParseBytes(content)

@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strings"
 
-	"postern/shared/platform/strictyaml"
-
 	"github.com/tidwall/gjson"
+
+	"postern/shared/platform/strictyaml"
 )
 
 // Reader reads the values of fields from a request. Its copies share a cache, so they are not for concurrent use.

@@ -102,7 +102,6 @@ type jsonEditor struct {
 	copied int
 }
 
-// redactValue reads the next value.
 func (e *jsonEditor) redactValue(patterns Patterns) error {
 	kind := e.decoder.PeekKind()
 	if len(patterns) == 0 {

@@ -3,6 +3,7 @@ package field
 import (
 	"bytes"
 	"errors"
+	"iter"
 	"net/url"
 	"strings"
 
@@ -106,6 +107,31 @@ func (p *parsed) JSON() gjson.Result {
 		p.document = new(parseJSON(p.Content()))
 	}
 	return *p.document
+}
+
+// IsNDJSON reports whether the content is several lines, of which the first or the last is a JSON object or list.
+// That rules out one broken document spread over several lines.
+// Only the bytes decide, since no scheme signs the Content-Type.
+func (p *parsed) IsNDJSON() bool {
+	if p.JSON().Exists() {
+		return false
+	}
+	content := bytes.TrimSpace(p.Content())
+	first, _, _ := bytes.Cut(content, []byte("\n"))
+	last := content[bytes.LastIndexByte(content, '\n')+1:]
+	return parseJSON(first).Type == gjson.JSON || parseJSON(last).Type == gjson.JSON
+}
+
+// Lines gives each line of the content that is not blank, with its JSON, which is empty if the line is not JSON.
+func (p *parsed) Lines() iter.Seq2[[]byte, gjson.Result] {
+	return func(yield func([]byte, gjson.Result) bool) {
+		for line := range bytes.Lines(p.Content()) {
+			text := bytes.TrimSpace(line)
+			if len(text) > 0 && !yield(text, parseJSON(text)) {
+				return
+			}
+		}
+	}
 }
 
 // IsMultipart reports whether the body is a multipart form.

@@ -18,10 +18,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/go-json-experiment/json"
+
 	"postern/shared/provider"
 	"postern/shared/provider/field"
-
-	"github.com/go-json-experiment/json"
 )
 
 // developmentSeed is public, like every secret and key made from it. Only the local stack trusts them.
