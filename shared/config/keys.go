@@ -2,7 +2,6 @@ package config
 
 import (
 	"cmp"
-	"maps"
 	"net/url"
 	"slices"
 
@@ -27,7 +26,7 @@ func (s *Source) checkKeys(about preset.About, check Checker) {
 	}
 	needed := s.Provider.Pins()
 	known := slices.Concat(needed, s.Provider.OptionalPins())
-	for _, name := range slices.Sorted(maps.Keys(scheme.Pin)) {
+	for _, name := range sortedKeys(scheme.Pin) {
 		if len(known) == 0 {
 			check.At("pin").Fail("%s has nothing to pin; remove `pin`", s.Provider.Name)
 			return
@@ -48,7 +47,7 @@ func (s *Source) checkKeys(about preset.About, check Checker) {
 
 // checkClaimIsKept refuses a field that reads a JWT claim from the stored event, unless the token is stored too.
 func (s *Source) checkClaimIsKept(f field.Field, check Checker) {
-	if f.In(field.InClaim) && s.Provider != nil && !s.Provider.Scheme().KeepsClaims() {
+	if f.In(field.InClaim) && !s.Provider.Scheme().KeepsClaims() {
 		check.Fail("%s cannot be read after receipt, since the source's token is not stored; use a field of the body", f)
 	}
 }

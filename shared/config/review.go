@@ -24,7 +24,7 @@ func (c *Config) SourceSecrets() []string {
 		}
 	}
 	slices.Sort(names)
-	return slices.Compact(names)
+	return names
 }
 
 // IsSecretName reports whether the name is signing/, api/ or destination/, followed by a valid name.

@@ -3,6 +3,7 @@ package upstream
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,15 +43,9 @@ func MayBeOutage(err error) bool {
 	return errors.Is(err, ErrNotFound) || errors.Is(err, ErrCredentials) || errors.Is(err, errAddress)
 }
 
-// Secrets serves the APIs' credentials, the current value first.
-type Secrets interface {
-	Get(ctx context.Context, name string) ([]string, error)
-	Refresh(ctx context.Context, name string) ([]string, error)
-}
-
 // Client calls the APIs of all sources. Its errors are transient unless event.IsPermanent says otherwise.
 type Client struct {
-	Secrets Secrets
+	Secrets oauth.Secrets
 	// Transport is used directly, so no redirect is followed. Nil means http.DefaultTransport.
 	Transport http.RoundTripper
 	Now       func() time.Time
@@ -103,10 +98,7 @@ func (c *Client) send(ctx context.Context, source *config.Source, x call, secret
 	if err != nil {
 		return field.Values{}, err
 	}
-	transport := c.Transport
-	if transport == nil {
-		transport = http.DefaultTransport
-	}
+	transport := cmp.Or(c.Transport, http.DefaultTransport)
 	var body []byte
 	response, err := transport.RoundTrip(request)
 	if err == nil {

@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"golang.org/x/mod/semver"
-
 	"postern/shared/platform/text"
 	"postern/shared/platform/version"
 )

@@ -2,18 +2,16 @@ package install
 
 import (
 	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"postern/infra/project"
 	"postern/shared/platform/text"
 	"postern/shared/platform/version"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // manifest notes what a release wrote, so that a later one can tell whether the team has changed a file.
@@ -51,6 +49,5 @@ func writeManifest(root *os.Root, own files, options Options) error {
 }
 
 func checksum(content []byte) string {
-	sum := sha256.Sum256([]byte(text.Plain(content)))
-	return hex.EncodeToString(sum[:])
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(text.Plain(content))))
 }

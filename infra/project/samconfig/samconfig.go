@@ -12,7 +12,6 @@ import (
 	"slices"
 
 	"github.com/pelletier/go-toml/v2"
-
 	"postern/shared/platform/strictyaml"
 )
 

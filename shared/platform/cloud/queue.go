@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"strconv"
-	"sync"
 	"time"
 
 	"github.com/aws/aws-lambda-go/events"
@@ -22,10 +21,6 @@ const MaxReceived = 10
 type Queue struct {
 	client func() *sqs.Client
 	url    string
-}
-
-func newSQSClient(cfg aws.Config) func() *sqs.Client {
-	return sync.OnceValue(func() *sqs.Client { return sqs.NewFromConfig(cfg) })
 }
 
 // groupOf names the message's SQS group: its source or backlog, so that a busy group does not starve the others.
@@ -112,3 +107,29 @@ func (q *Queue) DeleteAll(ctx context.Context, receipts []string) error {
 }
 
 func seconds(d time.Duration) int32 { return int32((max(d, 0) + time.Second - 1) / time.Second) }
+
+// WorkQueue is a Queue that stamps each message with its Origin: the sender's layer version, and the time.
+type WorkQueue struct {
+	*Queue
+	layer int
+	now   func() time.Time
+}
+
+// WorkQueue returns the work queue for a sender whose configuration came from the given layer version.
+func (s *Stack) WorkQueue(layer int, now func() time.Time) WorkQueue {
+	return WorkQueue{Queue: s.Queue, layer: layer, now: now}
+}
+
+// Send is Queue.Send with the origin stamped.
+func (q WorkQueue) Send(ctx context.Context, m record.Message) error {
+	return q.Queue.Send(ctx, m.From(q.layer, q.now()))
+}
+
+// SendAll is Queue.SendAll with the origins stamped.
+func (q WorkQueue) SendAll(ctx context.Context, messages []record.Message) error {
+	stamped := make([]record.Message, len(messages))
+	for i, m := range messages {
+		stamped[i] = m.From(q.layer, q.now())
+	}
+	return q.Queue.SendAll(ctx, stamped)
+}

@@ -6,11 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strconv"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/service/sqs"
 	"postern/shared/platform/httpclient"
 	"postern/shared/store"
 )
@@ -42,7 +46,7 @@ func connect(cfg aws.Config, names Names, stallLimit time.Duration) *Stack {
 	cfg = withFreezeSafeTransport(cfg)
 	limited := cfg
 	limited.HTTPClient = cutoffClient{next: cfg.HTTPClient, limit: stallLimit}
-	queues := newSQSClient(limited)
+	queues := sync.OnceValue(func() *sqs.Client { return sqs.NewFromConfig(limited) })
 	return &Stack{
 		AWS:         cfg,
 		Names:       names,
@@ -105,3 +109,9 @@ func namesFromEnvironment() (Names, error) {
 
 // LocalCredentials are accepted by emulators and by nothing else.
 var LocalCredentials = credentials.NewStaticCredentialsProvider("local", "local", "")
+
+// LayerVersion is the number that ends a layer's ARN. It is zero for any other text, as under `sam local`.
+func LayerVersion(arn string) int {
+	version, _ := strconv.Atoi(arn[strings.LastIndex(arn, ":")+1:])
+	return version
+}

@@ -2,6 +2,7 @@ package httpclient
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -39,10 +40,7 @@ type Cutoff struct {
 // Do sends the request and reads the whole response. The SDK does not retry a body that fails
 // after the call has returned, as the streamed body of S3's GetObject otherwise could.
 func (c Cutoff) Do(request *http.Request) (*http.Response, error) {
-	limit := c.Limit
-	if limit == 0 {
-		limit = StallLimit
-	}
+	limit := cmp.Or(c.Limit, StallLimit)
 	uploadTime := time.Duration(float64(limit) * float64(max(request.ContentLength, 0)) / uploadStep)
 
 	ctx, cancel := context.WithCancelCause(request.Context())

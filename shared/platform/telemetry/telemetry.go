@@ -17,53 +17,47 @@ const (
 	MetadataKey = "_aws"
 )
 
-// Metric is a name and its unit.
-// CloudWatch bills each combination of name and dimensions, so neither may come from a request.
-type Metric struct{ Name, Unit string }
-
 // Measure is a metric's value, split by the named fields of its log line.
+// CloudWatch bills each combination of name and dimensions, so neither may come from a request.
 type Measure struct {
-	Metric Metric
-	Value  float64
-	By     []string
-	total  bool
+	name, unit string
+	value      float64
+	by         []string
+	total      bool
 }
 
 // Count measures one occurrence.
 func Count(name string, by ...string) Measure {
-	return Measure{Metric: Metric{name, "Count"}, Value: 1, By: by}
+	return Measure{name: name, unit: "Count", value: 1, by: by}
 }
 
 // Times makes a count stand for n occurrences.
 func (m Measure) Times(n int) Measure {
-	m.Value = float64(n)
+	m.value = float64(n)
 	return m
 }
 
 // WithTotal also reports a split measure for the whole stack, since an alarm cannot search for the parts.
 func (m Measure) WithTotal() Measure {
-	m.total = len(m.By) > 0
+	m.total = len(m.by) > 0
 	return m
 }
 
 // Gauge measures how many there are.
 func Gauge(name string, n int) Measure {
-	return Measure{Metric: Metric{name, "Count"}, Value: float64(n)}
+	return Measure{name: name, unit: "Count", value: float64(n)}
 }
 
 // Seconds measures a duration.
 func Seconds(name string, d time.Duration) Measure {
-	return Measure{Metric: Metric{name, "Seconds"}, Value: d.Round(time.Millisecond).Seconds()}
+	return Measure{name: name, unit: "Seconds", value: d.Round(time.Millisecond).Seconds()}
 }
 
 // Text shortens a sender's text for a log line.
 func Text(s string) string { return strings.ToValidUTF8(s[:min(len(s), 200)], "") }
 
-// TraceKey is the log field that ties an event's lines together.
-const TraceKey = "traceparent"
-
-// Trace returns the log field named TraceKey.
-func Trace(traceparent string) slog.Attr { return slog.String(TraceKey, traceparent) }
+// Trace returns the log field that ties an event's lines together.
+func Trace(traceparent string) slog.Attr { return slog.String("traceparent", traceparent) }
 
 // Log writes the lines of one function.
 type Log struct{ handler slog.Handler }
@@ -87,7 +81,7 @@ func (l Log) Write(ctx context.Context, level slog.Level, message string, fields
 	line := slog.NewRecord(time.Now(), level, message, 0)
 	line.AddAttrs(fields...)
 	for _, m := range measures {
-		line.AddAttrs(slog.Float64(m.Metric.Name, m.Value))
+		line.AddAttrs(slog.Float64(m.name, m.value))
 	}
 	if len(measures) > 0 {
 		line.AddAttrs(slog.Any(MetadataKey, metadata{line.Time, measures}))
@@ -114,13 +108,13 @@ func (m metadata) MarshalJSON() ([]byte, error) {
 			out = append(out, ',')
 		}
 		out = append(out, `{"Namespace":"`+Namespace+`","Dimensions":[["stack"`...)
-		for _, dimension := range measure.By {
+		for _, dimension := range measure.by {
 			out = append(out, `,"`+dimension+`"`...)
 		}
 		if measure.total {
 			out = append(out, `],["stack"`...)
 		}
-		out = append(out, `]],"Metrics":[{"Name":"`+measure.Metric.Name+`","Unit":"`+measure.Metric.Unit+`"}]}`...)
+		out = append(out, `]],"Metrics":[{"Name":"`+measure.name+`","Unit":"`+measure.unit+`"}]}`...)
 	}
 	return append(out, "]}"...), nil
 }
