@@ -44,11 +44,6 @@ func (s *eventBridgeSettings) check(check config.Checker, _ map[string]entry) {
 	}
 }
 
-func (*eventBridgeSettings) secrets(string) []secret { return nil }
-
-// requirement is empty, since Targets lists the bus.
-func (*eventBridgeSettings) requirement() string { return "" }
-
 func (*eventBridgeSettings) timeout() time.Duration { return sendTimeout }
 
 func (s *eventBridgeSettings) target() Target {

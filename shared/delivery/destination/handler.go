@@ -21,10 +21,6 @@ type handlerName string
 // check accepts any name, since only build knows which handlers are registered.
 func (handlerName) check(config.Checker, map[string]entry) {}
 
-func (handlerName) secrets(string) []secret { return nil }
-
-func (handlerName) requirement() string { return "" }
-
 func (handlerName) timeout() time.Duration { return config.MaxTimeout }
 
 func (h handlerName) build(name string, b builder) (delivery.Send, error) {
@@ -56,11 +52,5 @@ func (b builder) currentSecret(ctx context.Context, name string) (string, error)
 
 // HasHandler reports whether a destination is Go code, which may read secrets that the configuration does not name.
 func HasHandler(cfg *config.Config) bool {
-	found := false
-	eachKind(cfg, func(_ string, settings kind) {
-		if _, ok := settings.(handlerName); ok {
-			found = true
-		}
-	})
-	return found
+	return slices.ContainsFunc(Addresses(cfg), func(a Address) bool { return a.Handler != "" })
 }

@@ -54,13 +54,6 @@ func (s *signer) UnmarshalYAML(node *yaml.Node) error {
 	return strictyaml.Choice(node, s, "sign_as", asProvider)
 }
 
-func (s *httpSettings) requirement() string {
-	if s.SigV4 == "" {
-		return ""
-	}
-	return "the ARN of its API route or function in the stack parameter DestinationArns; see docs/http-destinations.md#iam"
-}
-
 func (s *httpSettings) timeout() time.Duration { return s.Timeout.Or(10 * time.Second) }
 
 func (s *httpSettings) build(name string, b builder) (delivery.Send, error) {

@@ -24,6 +24,7 @@ type namedSecret struct {
 	holds string
 }
 
+// secrets lists the secrets that the named destination reads, the signing secret first.
 func (s *httpSettings) secrets(name string) []secret {
 	signing := secret{
 		name:        secrets.Destination(name),

@@ -12,10 +12,6 @@ import (
 type kind interface {
 	// check reports the mistakes in the settings. It gets all destinations, to find collisions between them.
 	check(check config.Checker, all map[string]entry)
-	// secrets lists the secrets that the named destination reads.
-	secrets(name string) []secret
-	// requirement says what the stack must be given for deliveries to work, or is empty.
-	requirement() string
 	// timeout is how long one delivery may take, config.MaxTimeout at most.
 	timeout() time.Duration
 	build(name string, b builder) (delivery.Send, error)

@@ -2,12 +2,11 @@ package destination
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
 	"strings"
 	"unicode"
 
 	"postern/shared/event"
+	"postern/shared/provider/field"
 	"postern/shared/store/record"
 )
 
@@ -65,6 +64,5 @@ func messageGroup(e event.Event) string {
 	if !refused && len(group) <= maxGroup {
 		return group
 	}
-	sum := sha256.Sum256([]byte(group))
-	return "sha256:" + hex.EncodeToString(sum[:])
+	return "sha256:" + field.SHA256([]byte(group))
 }

@@ -61,12 +61,15 @@ func CheckSecret(cfg *config.Config, name, value string) error {
 	return nil
 }
 
-// Requirements lists what the stack must be given for the destinations to work, besides secrets.
+const sigV4Requirement = "the ARN of its API route or function in the stack parameter DestinationArns; " +
+	"see docs/http-destinations.md#iam"
+
+// Requirements lists what the stack must be given for the destinations to work, besides secrets and Targets.
 func Requirements(cfg *config.Config) []string {
 	var requirements []string
 	eachKind(cfg, func(_ string, settings kind) {
-		if text := settings.requirement(); text != "" {
-			requirements = append(requirements, text)
+		if s, isHTTP := settings.(*httpSettings); isHTTP && s.SigV4 != "" {
+			requirements = append(requirements, sigV4Requirement)
 		}
 	})
 	return requirements
@@ -75,7 +78,11 @@ func Requirements(cfg *config.Config) []string {
 func secretsOf(cfg *config.Config) []secret {
 	var all []secret
 	eachKind(cfg, func(name string, settings kind) {
-		for _, s := range settings.secrets(name) {
+		service, isHTTP := settings.(*httpSettings)
+		if !isHTTP {
+			return
+		}
+		for _, s := range service.secrets(name) {
 			if s.asProvider {
 				s = inProvidersForm(s, cfg, name)
 			}

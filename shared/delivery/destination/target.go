@@ -81,11 +81,6 @@ type ByARN struct {
 	ARN string `yaml:"arn"`
 }
 
-func (ByARN) secrets(string) []secret { return nil }
-
-// requirement is empty, since Targets lists the resource.
-func (ByARN) requirement() string { return "" }
-
 func (s ByARN) target() Target {
 	parsed, _ := arn.Parse(s.ARN) // checkARN reports a mistake
 	return targetAt(parsed)
