@@ -22,9 +22,8 @@ var errCapLapsed = errors.New("the destination's lease is running out")
 
 // overrunWatch renews the leases of an attempt whose handler ignores its timeout.
 type overrunWatch struct {
-	job     *job
-	attempt int
-	going   []outgoing
+	job   *job
+	going []outgoing
 	// timer fires when the leases must be renewed, which has to be done by safeUntil.
 	timer     *time.Timer
 	safeUntil time.Time
@@ -32,10 +31,10 @@ type overrunWatch struct {
 }
 
 // watchOverrun starts to watch an attempt that has timeLeft of its AttemptLimit.
-func (j *job) watchOverrun(attempt int, going []outgoing, timeLeft time.Duration) *overrunWatch {
+func (j *job) watchOverrun(going []outgoing, timeLeft time.Duration) *overrunWatch {
 	leased := time.Now().Add(timeLeft - AttemptLimit)
 	return &overrunWatch{
-		job: j, attempt: attempt, going: going,
+		job: j, going: going,
 		timer:     time.NewTimer(max(timeLeft, 0) + overrunGrace),
 		safeUntil: leased.Add(record.Lease - record.MaxSkew),
 	}
@@ -64,7 +63,7 @@ func (o *overrunWatch) renewOrExit(report record.Report) {
 		return
 	}
 	o.hasBegun = true
-	j.Log.Write(ctx, slog.LevelError, "handler overruns", append(j.messageFields(), slog.Int("attempt", o.attempt)))
+	j.Log.Write(ctx, slog.LevelError, "handler overruns", append(j.messageFields(), slog.Int("attempt", report.Attempt)))
 	for _, d := range o.unanswered(report) {
 		d.ObserveHang(flowcontrol.Observation{RecordKey: j.message.Key, Before: d.before})
 	}
@@ -94,10 +93,10 @@ func (o *overrunWatch) renew(ctx context.Context, report record.Report) error {
 		if err != nil {
 			return err
 		}
-		if !r.Owns(o.attempt) {
+		if !r.Owns(report.Attempt) {
 			return errSuperseded
 		}
-		r.Renew(o.attempt, j.Now())
+		r.Renew(report.Attempt, j.Now())
 		return j.replace(ctx, r)
 	})
 }

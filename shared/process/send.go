@@ -26,7 +26,7 @@ func (j *job) send(ctx context.Context, report record.Report, going []outgoing, 
 	for _, d := range going {
 		go j.sendOne(ctx, d, e, finished)
 	}
-	overrun := j.watchOverrun(report.Attempt, going, timeLeft)
+	overrun := j.watchOverrun(going, timeLeft)
 	defer overrun.stop()
 	var checkpoint <-chan time.Time
 	collect := func(result record.DeliveryResult) {

@@ -73,17 +73,5 @@ func (x Index) query(shard int, span Span, limit int) Query {
 
 // Shard yields one shard of an index in order, up to until if that is set. An entry may be stale.
 func (s *Store) Shard(ctx context.Context, index Index, shard int, until time.Time) iter.Seq2[Entry, error] {
-	return func(yield func(Entry, error) bool) {
-		reader := shardReader{query: index.query(shard, Span{Until: until}, pageSize)}
-		for {
-			if err := reader.fill(ctx, s.table); err != nil {
-				yield(Entry{}, err)
-				return
-			}
-			if len(reader.entries) == 0 || !yield(reader.entries[0], nil) {
-				return
-			}
-			reader.entries = reader.entries[1:]
-		}
-	}
+	return s.merged(ctx, index, ShardRange{First: shard, Count: 1}, Span{Until: until}, 0)
 }

@@ -5,7 +5,6 @@ package sweep
 import (
 	"context"
 	"errors"
-	"iter"
 	"log/slog"
 	"sync/atomic"
 	"time"
@@ -35,15 +34,6 @@ const (
 	maxFailures = 20
 )
 
-// Records is the part of the store that sweeping needs.
-type Records interface {
-	Shard(ctx context.Context, index store.Index, shard int, until time.Time) iter.Seq2[store.Entry, error]
-	Get(ctx context.Context, key string) (*record.Record, error)
-	Replace(ctx context.Context, r *record.Record) error
-	CleanUp(ctx context.Context, key string) (deleted bool, err error)
-	Count(ctx context.Context) (store.Counts, error)
-}
-
 // Queue is the work queue.
 type Queue interface {
 	Send(ctx context.Context, m record.Message) error
@@ -51,7 +41,7 @@ type Queue interface {
 
 // Sweeper does the runs of one function instance.
 type Sweeper struct {
-	Records Records
+	Records *store.Store
 	Queue   Queue
 	Flow    *flowcontrol.Controller
 	Lines   *order.Lines

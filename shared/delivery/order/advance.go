@@ -19,11 +19,7 @@ const (
 
 // Advance removes the entries at the front whose events no longer need them, and reports whether the line moved.
 func (l *Lines) Advance(ctx context.Context, key string) (_ Line, moved bool, err error) {
-	line, err := l.Read(ctx, key)
-	if err != nil {
-		return Line{}, false, err
-	}
-	line, err = l.update(ctx, line, jitteredBy(key), func(line Line) (bool, error) {
+	line, err := l.readAndUpdate(ctx, key, jitteredBy(key), func(line Line) (bool, error) {
 		found, err := l.clearFront(ctx, line)
 		moved = moved || found.moved
 		return found.moved, err

@@ -51,11 +51,8 @@ type Joiner struct {
 // Join adds events to a line, in the order given. All their places must name the same line.
 // Join writes even if the events are in line already, so that a removal based on an earlier read fails.
 func (l *Lines) Join(ctx context.Context, source string, retention time.Duration, joiners ...Joiner) (Line, error) {
-	line, err := l.Read(ctx, joiners[0].Place.Line)
-	if err != nil {
-		return Line{}, err
-	}
-	return l.update(ctx, line, jitteredBy(joiners[0].RecordKey), func(line Line) (bool, error) {
+	first := joiners[0]
+	return l.readAndUpdate(ctx, first.Place.Line, jitteredBy(first.RecordKey), func(line Line) (bool, error) {
 		s := line.state()
 		lengthBefore := line.Length()
 		s.Source = source
@@ -85,6 +82,14 @@ func jitteredBy(writer string) backoff {
 // noPause is the backoff for the event that is first in line.
 // All other events wait for that event, so it does not yield to joins.
 func noPause(int) time.Duration { return 0 }
+
+func (l *Lines) readAndUpdate(ctx context.Context, key string, pause backoff, change func(Line) (bool, error)) (Line, error) {
+	line, err := l.Read(ctx, key)
+	if err != nil {
+		return Line{}, err
+	}
+	return l.update(ctx, line, pause, change)
+}
 
 // update applies change to the line, and stores the result if change returns true.
 // If another writer came first, it reads the line again and starts over.

@@ -120,11 +120,7 @@ func (l Line) isPassedTo(recordKey string, now time.Time) bool {
 
 // Renew extends a turn to a whole lease from now.
 func (l *Lines) Renew(ctx context.Context, lineKey string, turn Turn) error {
-	line, err := l.Read(ctx, lineKey)
-	if err != nil {
-		return err
-	}
-	_, err = l.update(ctx, line, noPause, func(line Line) (bool, error) {
+	_, err := l.readAndUpdate(ctx, lineKey, noPause, func(line Line) (bool, error) {
 		s := line.state()
 		if s.Turn.Token != turn.Token {
 			return false, errTurnLost
@@ -137,11 +133,7 @@ func (l *Lines) Renew(ctx context.Context, lineKey string, turn Turn) error {
 
 // EndTurn frees a turn, and reports whether the caller must now wake the first event in line.
 func (l *Lines) EndTurn(ctx context.Context, lineKey string, turn Turn, outcome Outcome) (_ Line, wake bool, err error) {
-	line, err := l.Read(ctx, lineKey)
-	if err != nil {
-		return Line{}, false, err
-	}
-	line, err = l.update(ctx, line, noPause, func(line Line) (bool, error) {
+	line, err := l.readAndUpdate(ctx, lineKey, noPause, func(line Line) (bool, error) {
 		isOwn := line.state().Turn.Token == turn.Token
 		if isOwn {
 			line.state().endTurn(turn.usedUp(outcome))

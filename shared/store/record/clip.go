@@ -1,8 +1,6 @@
 package record
 
-import (
-	"strings"
-)
+import "strings"
 
 // Clip makes text valid UTF-8 of at most limit bytes.
 func Clip(text string, limit int) string {

@@ -41,17 +41,6 @@ type Outstanding struct {
 	Unknown       jsontext.Value `json:",embed"`
 }
 
-// Began is the earliest Since of the deliveries, or zero if none has been attempted.
-func (o Outstanding) Began() time.Time {
-	var first time.Time
-	for _, d := range o.Deliveries {
-		if !d.Since.IsZero() && (first.IsZero() || d.Since.Before(first)) {
-			first = d.Since
-		}
-	}
-	return first
-}
-
 // Delivery is the work of getting an event to one destination. It is removed from the record when it succeeds.
 // Each delivery has a separate lease and retries, so that a failing destination cannot delay or exhaust the others.
 type Delivery struct {

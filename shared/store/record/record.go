@@ -179,8 +179,7 @@ func StoredID(id string) string {
 	if len(id) <= MaxID && utf8.ValidString(id) {
 		return id
 	}
-	sum := sha256.Sum256([]byte(id))
-	return "sha256:" + hex.EncodeToString(sum[:])
+	return "sha256:" + hashOf([]byte(id))
 }
 
 // Key is the table key of an event: a hash, since senders choose ids of any length and alphabet.
