@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"postern/shared/store"
 	"postern/shared/store/record"
 )
 
@@ -110,4 +111,22 @@ func (j *job) wakeAt(ctx context.Context, r *record.Record, due time.Time) error
 	message := record.WakeUpOf(r.Source, r.Key(), slices.Compact(lines)...)
 	message.Delay = due.Sub(j.Now())
 	return j.Queue.Send(ctx, message)
+}
+
+// replaceErased stores a finished record without its request, in the one write that finishes it.
+func (j *job) replaceErased(ctx context.Context, r *record.Record) error {
+	payload, err := j.loadRequest(ctx, r)
+	if err != nil && !store.IsRequestLost(err) {
+		return err
+	}
+	object := r.Object
+	j.Config.Erase(r, payload, j.Now())
+	if err := j.replace(ctx, r); err != nil || object == "" {
+		return err
+	}
+	// Process has no permission to delete from S3, so sweep deletes the body.
+	if err := j.Records.CleanUpSoon(ctx, object); err != nil {
+		j.logFailure(ctx, fmt.Errorf("the erased body stays in S3 for up to three days: %w", err))
+	}
+	return nil
 }

@@ -75,3 +75,11 @@ func (x Index) query(shard int, span Span, limit int) Query {
 func (s *Store) Shard(ctx context.Context, index Index, shard int, until time.Time) iter.Seq2[Entry, error] {
 	return s.merged(ctx, index, ShardRange{First: shard, Count: 1}, Span{Until: until}, 0)
 }
+
+// IgnoredUntyped yields the ignored records that have no type and are neither erased nor expired.
+// Count leaves these records out, so that sweep does not pay to list them every minute.
+func (s *Store) IgnoredUntyped(ctx context.Context) iter.Seq2[Entry, error] {
+	// A span includes its start, and a record that expires now is already absent.
+	unexpired := Span{From: s.now().Add(time.Millisecond)}
+	return s.Merged(ctx, ignoredUntyped, unexpired, 0)
+}

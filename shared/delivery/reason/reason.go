@@ -2,10 +2,15 @@
 package reason
 
 import (
+	"crypto/tls"
 	"errors"
+	"io"
+	"net"
+	"net/url"
 	"regexp"
 	"strings"
 	"sync"
+	"syscall"
 
 	"postern/shared/store/record"
 )
@@ -48,3 +53,28 @@ type stableError struct {
 func (e stableError) Error() string { return e.failure.Summary }
 
 func (e stableError) Unwrap() []error { return []error{e.failure, e.cause} }
+
+// WithoutURL takes the URL out of an HTTP client's error, since a URL may hold a token or a signature.
+func WithoutURL(err error) error {
+	if wrapped, ok := errors.AsType[*url.Error](err); ok {
+		return wrapped.Err
+	}
+	return err
+}
+
+// Anonymous says why a request got no answer. It uses fixed texts, which name no host and quote nothing from the peer.
+func Anonymous(err error) error {
+	if _, ok := errors.AsType[*net.DNSError](err); ok {
+		return errors.New("the host's name could not be resolved")
+	}
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return errors.New("the host's certificate is expired, untrusted or for another name")
+	}
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		return errno
+	}
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return errors.New("the connection closed before an answer")
+	}
+	return errors.New("the connection failed, or the answer was not valid HTTP")
+}
