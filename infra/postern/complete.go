@@ -9,27 +9,17 @@ import (
 )
 
 // complete offers names from the configuration as a first argument. It makes no network call, so Tab is instant.
-func (a *app) complete(cmd *cobra.Command, args []string, names func(*config.Config) []string) ([]string, cobra.ShellCompDirective) {
-	if len(args) > 0 && strings.Contains(cmd.Use, "FILE") {
-		return nil, cobra.ShellCompDirectiveDefault
+func (a *app) complete(names func(*config.Config) []string) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+		if len(args) > 0 && strings.Contains(cmd.Use, "FILE") {
+			return nil, cobra.ShellCompDirectiveDefault
+		}
+		cfg, err := a.loadConfig()
+		if err != nil || len(args) > 0 {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		return names(cfg), cobra.ShellCompDirectiveNoFileComp
 	}
-	cfg, err := a.loadConfig()
-	if err != nil || len(args) > 0 {
-		return nil, cobra.ShellCompDirectiveNoFileComp
-	}
-	return names(cfg), cobra.ShellCompDirectiveNoFileComp
-}
-
-func (a *app) completeSource(cmd *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
-	return a.complete(cmd, args, (*config.Config).SourceNames)
-}
-
-func (a *app) completeDestination(cmd *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
-	return a.complete(cmd, args, (*config.Config).DestinationNames)
-}
-
-func (a *app) completeSecret(cmd *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
-	return a.complete(cmd, args, destination.SecretNames)
 }
 
 // addCompletion gives each command the names that its usage line calls for.
@@ -39,10 +29,10 @@ func (a *app) addCompletion(cmd *cobra.Command) {
 	}
 	switch {
 	case strings.Contains(cmd.Use, "SOURCE"):
-		cmd.ValidArgsFunction = a.completeSource
+		cmd.ValidArgsFunction = a.complete((*config.Config).SourceNames)
 	case strings.Contains(cmd.Use, "DESTINATION"):
-		cmd.ValidArgsFunction = a.completeDestination
+		cmd.ValidArgsFunction = a.complete((*config.Config).DestinationNames)
 	case cmd.Use == "set NAME":
-		cmd.ValidArgsFunction = a.completeSecret
+		cmd.ValidArgsFunction = a.complete(destination.SecretNames)
 	}
 }

@@ -35,11 +35,7 @@ The address that it prints holds a random token, so keep it to yourself.`,
 			}
 			defer c.Close()
 			a.say("The console of %s is running. Stop it with Ctrl-C.", t.label)
-			if a.json {
-				err = printJSON(a, map[string]string{"url": c.URL})
-			} else {
-				a.print("%s", c.URL)
-			}
+			err = printResult(a, map[string]string{"url": c.URL}, "%s", c.URL)
 			a.followDeploys(cmd.Context(), t, deployPollEvery, c.SetOperator)
 			return err
 		},

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"postern/infra/postern/operator"
+	"postern/shared/config"
 	"postern/shared/store/record"
 )
 
@@ -87,11 +88,11 @@ func (a *app) changeCommand(group string, action operator.Action, short, long st
 	flags := cmd.Flags()
 	flags.BoolVar(&f.dryRun, "dry-run", false, "list the events, with the text that --contains matched, and change nothing")
 	flags.BoolVarP(&f.yes, "yes", "y", false, "do not ask first")
-	flags.Var(rateFlag{&f.Rate}, "rate", "change at most so many, such as 50/s or 100/m")
+	flags.Var(parsedFlag(&f.Rate, "RATE", config.ParseRate), "rate", "change at most so many, such as 50/s or 100/m")
 	if action == operator.Replay {
 		flags.BoolVar(&f.Again, "again", false, "include events that were replayed in the last hour, or with --to, those that the destination has")
 		flags.StringVar(&f.To, "to", "", "deliver to this `DESTINATION` alone")
-		_ = cmd.RegisterFlagCompletionFunc("to", a.completeDestination) // the flag exists
+		_ = cmd.RegisterFlagCompletionFunc("to", a.complete((*config.Config).DestinationNames)) // the flag exists
 	}
 	return cmd
 }

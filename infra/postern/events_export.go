@@ -41,13 +41,10 @@ A CSV cell that a spreadsheet would take for a formula gets a ' before it.`,
 			}
 			var count int
 			matches := a.find(cmd.Context(), t, filter, 0)
-			switch {
-			case bodies:
-				count, err = a.writeRequests(cmd.Context(), t, matches)
-			case format == "jsonl":
-				count, err = a.writeSummaries(matches)
-			default:
+			if format == "csv" {
 				count, err = a.writeCSV(matches)
+			} else {
+				count, err = a.writeJSONLines(cmd.Context(), t, matches, bodies)
 			}
 			if err == nil {
 				a.say("Exported %s from %s.", text.Plural(count, "event"), t.label)
@@ -62,13 +59,17 @@ A CSV cell that a spreadsheet would take for a formula gets a ' before it.`,
 	return cmd
 }
 
-// writeSummaries leaves out the text that matched, since an export holds no part of a request unless --bodies asks.
-func (a *app) writeSummaries(matches iter.Seq2[operator.Match, error]) (count int, _ error) {
+func (a *app) writeJSONLines(ctx context.Context, t *target, matches iter.Seq2[operator.Match, error], bodies bool) (count int, _ error) {
 	for match, err := range matches {
-		if err != nil {
-			return count, err
+		switch {
+		case err != nil:
+		case bodies:
+			err = a.writeRequest(ctx, t, match)
+		default:
+			// The text that matched is left out, since an export holds no part of a request unless --bodies asks.
+			err = printJSON(a, operator.Summarize(match.Record))
 		}
-		if err := printJSON(a, operator.Summarize(match.Record)); err != nil {
+		if err != nil {
 			return count, err
 		}
 		count++
@@ -76,25 +77,16 @@ func (a *app) writeSummaries(matches iter.Seq2[operator.Match, error]) (count in
 	return count, nil
 }
 
-// writeRequests only warns of a request that cannot be read, so that the later events are still exported.
-func (a *app) writeRequests(ctx context.Context, t *target, matches iter.Seq2[operator.Match, error]) (count int, _ error) {
-	for match, err := range matches {
-		if err != nil {
-			return count, err
-		}
-		e, err := t.View(ctx, match.Record)
-		if err != nil {
-			return count, err
-		}
-		if e.RequestError != "" {
-			a.say("warning: %s of %s is exported without its request: %s", oneLine(e.ID), e.Source, printable(e.RequestError))
-		}
-		if err := printJSON(a, e); err != nil {
-			return count, err
-		}
-		count++
+// writeRequest only warns of a request that cannot be read, so that the later events are still exported.
+func (a *app) writeRequest(ctx context.Context, t *target, match operator.Match) error {
+	e, err := t.View(ctx, match.Record)
+	if err != nil {
+		return err
 	}
-	return count, nil
+	if e.RequestError != "" {
+		a.say("warning: %s of %s is exported without its request: %s", oneLine(e.ID), e.Source, printable(e.RequestError))
+	}
+	return printJSON(a, e)
 }
 
 func (a *app) writeCSV(matches iter.Seq2[operator.Match, error]) (count int, err error) {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"iter"
 	"strconv"
 	"strings"
@@ -85,11 +86,7 @@ func (a *app) printEvents(matches iter.Seq2[operator.Match, error], limit int) (
 		}
 	}
 	// The rows before a failure are still printed.
-	flushErr := t.Flush()
-	if err != nil {
-		return count, err
-	}
-	return count, flushErr
+	return count, cmp.Or(err, t.Flush())
 }
 
 // event adds an event's row, after the headings if the row is the first.

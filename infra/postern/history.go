@@ -12,22 +12,16 @@ import (
 )
 
 func addReasonFlag(cmd *cobra.Command, reason *string) {
-	cmd.Flags().Var(reasonFlag{reason}, "reason", "say why, for the history")
+	cmd.Flags().Var(parsedFlag(reason, "TEXT", parseReason), "reason", "say why, for the history")
 }
 
-// reasonFlag refuses a reason that is too long for the history to keep whole.
-type reasonFlag struct{ text *string }
-
-func (r reasonFlag) Type() string   { return "TEXT" }
-func (r reasonFlag) String() string { return *r.text }
-
-func (r reasonFlag) Set(text string) error {
+// parseReason refuses a reason that is too long for the history to keep whole.
+func parseReason(text string) (string, error) {
 	text = strings.TrimSpace(text)
 	if len(text) > record.MaxChangeReason {
-		return fmt.Errorf("it is over %d bytes; shorten it, or name a ticket", record.MaxChangeReason)
+		return "", fmt.Errorf("it is over %d bytes; shorten it, or name a ticket", record.MaxChangeReason)
 	}
-	*r.text = text
-	return nil
+	return text, nil
 }
 
 // history adds the rows of a history, if there is one.

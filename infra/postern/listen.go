@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -107,14 +106,11 @@ func (a *app) warnOfErasingSources(t *target, only string) {
 func (a *app) copier(t *target, f listenFlags) (delivery.Send, error) {
 	to := destination.Copy{URL: f.to, AllowHTTP: f.allowHTTP, Secret: strings.TrimSpace(os.Getenv(secretVariable))}
 	if f.secretFile != "" {
-		content, err := a.readText(f.secretFile, maxSecretSize)
+		secret, err := a.readSecretFile(f.secretFile)
 		if err != nil {
 			return nil, err
 		}
-		to.Secret = strings.TrimSpace(string(content))
-		if to.Secret == "" {
-			return nil, errors.New("the file of --secret-file is empty")
-		}
+		to.Secret = secret
 	} else if to.Secret != "" {
 		a.say("Using the secret in %s.", secretVariable)
 	}
@@ -216,10 +212,6 @@ func (l *listener) leaveOut(arrival operator.Arrival, why string) {
 }
 
 func (l *listener) report(r copyReport) {
-	if l.json {
-		_ = printJSON(l.app, r) // keep posting even if standard output is closed
-		return
-	}
 	outcome := "posted"
 	if r.Error != "" {
 		outcome = "failed: " + r.Error
@@ -227,5 +219,6 @@ func (l *listener) report(r copyReport) {
 	if r.Unverified != "" {
 		outcome += fmt.Sprintf(" (not verified: %s)", r.Unverified)
 	}
-	l.print("%s", oneLine(strings.Join([]string{clock(r.ReceivedAt), r.Source, r.ID, r.Type, outcome}, "  ")))
+	line := strings.Join([]string{clock(r.ReceivedAt), r.Source, r.ID, r.Type, outcome}, "  ")
+	_ = printResult(l.app, r, "%s", oneLine(line)) // keep posting even if standard output is closed
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/term"
-	"postern/infra/postern/story"
 	"postern/shared/platform/text"
 	"postern/shared/provider/field"
 )
@@ -36,19 +35,12 @@ func printJSON[T any](a *app, value T) error {
 	return json.MarshalEncode(jsontext.NewEncoder(a.out, jsonOutput), value, jsonOutput)
 }
 
-// tell runs the steps in order, and stops at the first whose outcome is wrong.
-func (a *app) tell(ctx context.Context, steps []story.Step) error {
-	for i, s := range steps {
-		saw, err := s.Run(ctx)
-		if err != nil {
-			return fmt.Errorf("step %d, %q, failed: %w", i+1, s.Title, err)
-		}
-		if !a.json {
-			a.print("%2d. %s\n    ok: %s", i+1, s.Title, oneLine(saw))
-		} else if err := printJSON(a, map[string]string{"step": s.Title, "saw": saw}); err != nil {
-			return err
-		}
+// printResult writes the value with --json, and otherwise the formatted line.
+func printResult[T any](a *app, value T, format string, args ...any) error {
+	if a.json {
+		return printJSON(a, value)
 	}
+	a.print(format, args...)
 	return nil
 }
 
@@ -152,4 +144,14 @@ func (a *app) readInput(name string, limit int) ([]byte, error) {
 		return nil, fmt.Errorf("%s is over the limit of %d KiB", label, limit>>10)
 	}
 	return content, err
+}
+
+// sleep waits, and reports false if the context ended first.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
 }

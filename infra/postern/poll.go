@@ -36,7 +36,7 @@ The source needs "poll". It leaves the schedule's cursor alone, and is safe to r
 		RunE:    func(cmd *cobra.Command, args []string) error { return a.poll(cmd.Context(), args[0], pass) },
 	}
 	flags := cmd.Flags()
-	flags.Var(timeFlag{&pass.Since}, "since", "look back to then: 2h, 3d, 2026-01-31 (UTC) or RFC 3339 (default 1h)")
+	flags.Var(timeFlag(&pass.Since), "since", "look back to then: 2h, 3d, 2026-01-31 (UTC) or RFC 3339 (default 1h)")
 	flags.StringVar(&pass.Type, "type", "", "only events whose type fits this `PATTERN`")
 	flags.BoolVar(&pass.DryRun, "dry-run", false, "list the missing events, and change nothing")
 	return cmd

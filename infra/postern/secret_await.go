@@ -57,11 +57,7 @@ func (a *app) awaitSecret(ctx context.Context, name string) error {
 		return err
 	}
 	// Print the secret before storing it. If storing fails, the provider will not send it again.
-	if a.json {
-		err = printJSON(a, map[string]string{"name": name, "value": value})
-	} else {
-		a.print("%s", oneLine(value))
-	}
+	err = printResult(a, map[string]string{"name": name, "value": value}, "%s", oneLine(value))
 	return errors.Join(err, a.storeSecret(ctx, t, name, value, false))
 }
 

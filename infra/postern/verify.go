@@ -63,7 +63,7 @@ The exit status is 1 unless the request verifies.`,
 	flags.StringArrayVarP(&f.headers, "header", "H", nil, "add a header as `'NAME: VALUE'`; repeat for more")
 	flags.StringVar(&f.headersFile, "headers", "", "read headers from this `FILE`, one to a line")
 	flags.StringVar(&f.url, "url", "", "the public `URL` that the provider called")
-	flags.Var(timeFlag{&f.at}, "at", "when the request arrived: RFC 3339, or ago as in 2h (default: the event's time, else now)")
+	flags.Var(timeFlag(&f.at), "at", "when the request arrived: RFC 3339, or ago as in 2h (default: the event's time, else now)")
 	flags.StringVar(&f.secretFile, "secret-file", "", "read the secret from this `FILE`, not from a stack")
 	flags.StringVar(&f.provider, "provider", "", "verify by the preset of this `NAME`, not by a source")
 	return cmd
@@ -94,9 +94,7 @@ func (a *app) verify(ctx context.Context, name, file string, f verifyFlags) erro
 		return err
 	}
 	d := doctor.Diagnose(c)
-	if !a.json {
-		a.print("%s", describeDiagnosis(d))
-	} else if err := printJSON(a, d); err != nil {
+	if err := printResult(a, d, "%s", describeDiagnosis(d)); err != nil {
 		return err
 	}
 	switch {
@@ -130,14 +128,9 @@ func (a *app) checkVerifyCall(file string, f verifyFlags) error {
 func (a *app) openCase(ctx context.Context, name string, f verifyFlags) (c doctor.Case, err error) {
 	secret := os.Getenv(secretVariable)
 	if f.secretFile != "" {
-		content, err := a.readText(f.secretFile, maxSecretSize)
+		secret, err = a.readSecretFile(f.secretFile)
 		if err != nil {
 			return c, err
-		}
-		// Trim the secret, as `secret set` does before storing it.
-		secret = strings.TrimSpace(string(content))
-		if secret == "" {
-			return c, errors.New("the file of --secret-file is empty")
 		}
 	} else if secret == "" || a.target.named() {
 		return a.stackCase(ctx, name)

@@ -120,3 +120,16 @@ func pastedBody(r *http.Request, body []byte) []byte {
 	}
 	return body
 }
+
+// readSecretFile reads --secret-file. It trims the secret, as `secret set` does before storing it.
+func (a *app) readSecretFile(name string) (string, error) {
+	content, err := a.readText(name, maxSecretSize)
+	if err != nil {
+		return "", err
+	}
+	secret := strings.TrimSpace(string(content))
+	if secret == "" {
+		return "", errors.New("the file of --secret-file is empty")
+	}
+	return secret, nil
+}

@@ -25,11 +25,7 @@ func (a *app) versionCommand() *cobra.Command {
 		Args:    takes(0, 0),
 		RunE: func(*cobra.Command, []string) error {
 			report := versionReport{Version: version.Current, Revision: revision(), Go: runtime.Version()}
-			if a.json {
-				return printJSON(a, report)
-			}
-			a.print("postern %s (revision %s, %s)", report.Version, report.Revision, report.Go)
-			return nil
+			return printResult(a, report, "postern %s (revision %s, %s)", report.Version, report.Revision, report.Go)
 		},
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"time"
 
@@ -143,10 +144,18 @@ func (d *demo) settle(ctx context.Context, id string, state record.State, outcom
 		got = append(got, entry.Outcome)
 		told = append(told, strings.TrimSpace(string(entry.Outcome)+" "+cmp.Or(entry.Detail, entry.Error)))
 	}
-	if fmt.Sprint(got) != fmt.Sprint(outcomes) {
+	if !slices.Equal(got, outcomes) {
 		return "", fmt.Errorf("expected attempts %v, got %v", outcomes, got)
 	}
 	return fmt.Sprintf("%s after %s: %s", state, text.Plural(r.Attempt, "attempt"), strings.Join(told, ", ")), nil
+}
+
+// reportAndSettle reports a new payment, which the gateway must accept.
+func (d *demo) reportAndSettle(ctx context.Context, id string, amount int, state record.State, outcomes ...record.Outcome) (string, error) {
+	if _, err := d.report(ctx, id, amount, 0, http.StatusOK, false); err != nil {
+		return "", err
+	}
+	return d.settle(ctx, id, state, outcomes...)
 }
 
 func (d *demo) accept(ctx context.Context) (saw string, err error) {
@@ -194,19 +203,13 @@ func (d *demo) conflict(ctx context.Context) (string, error) {
 func (d *demo) flaky(ctx context.Context) (string, error) {
 	d.shop.answer(http.StatusServiceUnavailable, http.StatusServiceUnavailable)
 	d.api.charge("evt_2", 4000)
-	if _, err := d.report(ctx, "evt_2", 4000, 0, http.StatusOK, false); err != nil {
-		return "", err
-	}
-	return d.settle(ctx, "evt_2", record.Done, record.Transient, record.Transient, record.Delivered)
+	return d.reportAndSettle(ctx, "evt_2", 4000, record.Done, record.Transient, record.Transient, record.Delivered)
 }
 
 func (d *demo) reject(ctx context.Context) (string, error) {
 	d.shop.answer(http.StatusUnprocessableEntity)
 	d.api.charge("evt_3", 999)
-	if _, err := d.report(ctx, "evt_3", 999, 0, http.StatusOK, false); err != nil {
-		return "", err
-	}
-	return d.settle(ctx, "evt_3", record.Dead, record.Permanent)
+	return d.reportAndSettle(ctx, "evt_3", 999, record.Dead, record.Permanent)
 }
 
 func (d *demo) redrive(ctx context.Context) (string, error) {
@@ -223,10 +226,7 @@ func (d *demo) redrive(ctx context.Context) (string, error) {
 
 func (d *demo) contradict(ctx context.Context) (string, error) {
 	d.api.charge("evt_4", 500)
-	if _, err := d.report(ctx, "evt_4", 50000, 0, http.StatusOK, false); err != nil {
-		return "", err
-	}
-	return d.settle(ctx, "evt_4", record.Dead, record.Mismatch)
+	return d.reportAndSettle(ctx, "evt_4", 50000, record.Dead, record.Mismatch)
 }
 
 func (d *demo) miss(ctx context.Context) (string, error) {
@@ -240,10 +240,7 @@ func (d *demo) miss(ctx context.Context) (string, error) {
 
 func (d *demo) alert(ctx context.Context) (string, error) {
 	d.api.charge("evt_6", 150000)
-	if _, err := d.report(ctx, "evt_6", 150000, 0, http.StatusOK, false); err != nil {
-		return "", err
-	}
-	if _, err := d.settle(ctx, "evt_6", record.Done, record.Delivered, record.Delivered); err != nil {
+	if _, err := d.reportAndSettle(ctx, "evt_6", 150000, record.Done, record.Delivered, record.Delivered); err != nil {
 		return "", err
 	}
 	const want = `{"text":"Large payment evt_6: 1500 EUR"}`

@@ -2,10 +2,41 @@ package main
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/spf13/cobra"
+	"postern/infra/postern/demo"
 	"postern/infra/postern/smoke"
+	"postern/infra/postern/story"
 )
+
+func (a *app) demoCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "demo",
+		Short: "Watch a day of payments go through a local stack",
+		Long: `Runs the real handlers against an AWS emulator, with a configuration of its own, and
+checks each outcome. It needs no AWS account and no Docker.`,
+		Example: "  postern demo",
+		Args:    takes(0, 0),
+		RunE:    func(cmd *cobra.Command, _ []string) error { return a.demo(cmd.Context()) },
+	}
+}
+
+func (a *app) demo(ctx context.Context) error {
+	err := demo.Run(ctx, func(steps []story.Step) error {
+		a.say("A payment provider calls Postern, which delivers to a shop. AWS is emulated; the handlers are the real ones.\n")
+		return a.tell(ctx, steps)
+	})
+	if err != nil {
+		return err
+	}
+	if _, inProject := team.project(); inProject {
+		a.say("\nNext: %s dev", program())
+	} else {
+		a.say("\nNext: postern init hooks")
+	}
+	return nil
+}
 
 func (a *app) smokeCommand() *cobra.Command {
 	var alarm bool
@@ -19,9 +50,7 @@ for sweep. Without SOURCE it takes the first source that it can sign for.
 It makes three real events of type ` + smoke.EventType + `. A route without "types" delivers them.`,
 		Example: "  postern smoke\n  postern smoke payments --config-env staging\n  postern smoke --alarm",
 		Args:    takes(0, 1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.runSmoke(cmd.Context(), args, alarm)
-		},
+		RunE:    func(cmd *cobra.Command, args []string) error { return a.runSmoke(cmd.Context(), args, alarm) },
 	}
 	cmd.Flags().BoolVar(&alarm, "alarm", false, "also send a request that is too large, which should raise a real alarm")
 	return cmd
@@ -45,4 +74,19 @@ func (a *app) runSmoke(ctx context.Context, args []string, alarm bool) error {
 		a.say("Testing source %s of %s.", s.Source, t.label)
 	}
 	return a.tell(ctx, s.Steps(alarm))
+}
+
+// tell runs the steps in order, and stops at the first whose outcome is wrong.
+func (a *app) tell(ctx context.Context, steps []story.Step) error {
+	for i, s := range steps {
+		saw, err := s.Run(ctx)
+		if err != nil {
+			return fmt.Errorf("step %d, %q, failed: %w", i+1, s.Title, err)
+		}
+		result := map[string]string{"step": s.Title, "saw": saw}
+		if err := printResult(a, result, "%2d. %s\n    ok: %s", i+1, s.Title, oneLine(saw)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
