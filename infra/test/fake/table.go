@@ -79,10 +79,12 @@ func (t *Table) row(key string) *row {
 		t.rows = map[string]*row{}
 		t.partitions = map[string][]*listing{}
 	}
-	if t.rows[key] == nil {
-		t.rows[key] = &row{order: len(t.rows)}
+	r := t.rows[key]
+	if r == nil {
+		r = &row{order: len(t.rows)}
+		t.rows[key] = r
 	}
-	return t.rows[key]
+	return r
 }
 
 // Get implements store.Table.
@@ -155,6 +157,9 @@ func (t *Table) Query(_ context.Context, q store.Query) (page store.Page, _ erro
 		q.Partition = timeline(q.Partition)
 	}
 	all := t.partitions[q.Partition]
+	if len(all) == 0 {
+		return page, nil
+	}
 	find := func(at time.Time, order int) int {
 		i, _ := slices.BinarySearchFunc(all, &listing{Entry: store.Entry{At: at}, order: order}, compare)
 		return i
@@ -169,7 +174,9 @@ func (t *Table) Query(_ context.Context, q store.Query) (page store.Page, _ erro
 	} else if q.After != nil {
 		low = find(q.After.At, t.row(q.After.Key).order+1)
 	}
-	for n := range min(high-low, q.Limit) {
+	count := max(min(high-low, q.Limit), 0)
+	page.Entries = slices.Grow(page.Entries, count)
+	for n := range count {
 		i := low + n
 		if q.Descending {
 			i = high - 1 - n

@@ -40,6 +40,7 @@ func (w *world) answerUntil(length time.Duration, answer response) {
 }
 
 func TestFiveMinutesOfABadDeploy(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct{ status, dead, mostFailedTries int }{
 		{http.StatusNotFound, 0, 400},
 		{http.StatusMethodNotAllowed, 0, 400},
@@ -61,6 +62,7 @@ func TestFiveMinutesOfABadDeploy(t *testing.T) {
 }
 
 func TestDenialsHoursApartTripTheBreaker(t *testing.T) {
+	t.Parallel()
 	denied := httpAnswer(t, http.StatusUnauthorized, "")
 	w := scenario(t, oneShop, 7*time.Hour, func(w *world) {
 		w.answerUntil(6*time.Hour, denied)
@@ -70,6 +72,7 @@ func TestDenialsHoursApartTripTheBreaker(t *testing.T) {
 }
 
 func TestDeniedRetriesTripTheBreakerToo(t *testing.T) {
+	t.Parallel()
 	denied := httpAnswer(t, http.StatusUnauthorized, "")
 	w := scenario(t, strings.Replace(oneShop, "routes:", "retry: {first: 1m}, routes:", 1), 10*time.Minute, func(w *world) {
 		w.behave = func(*serviceCall) response { return failed }
@@ -81,6 +84,7 @@ func TestDeniedRetriesTripTheBreakerToo(t *testing.T) {
 }
 
 func TestEventsThatAreAlwaysDeniedStopTrippingTheBreaker(t *testing.T) {
+	t.Parallel()
 	denied := httpAnswer(t, http.StatusForbidden, "")
 	trips := map[time.Time]bool{}
 	w := scenario(t, strings.Replace(oneShop, "routes:", "retry: {for: 30m}, routes:", 1), time.Hour, func(w *world) {
@@ -102,6 +106,7 @@ func TestEventsThatAreAlwaysDeniedStopTrippingTheBreaker(t *testing.T) {
 }
 
 func TestRetryAfterDecidesTheSecondTry(t *testing.T) {
+	t.Parallel()
 	const unixTime = "1798000000"
 	for _, c := range []struct {
 		retryAfter, retry string

@@ -11,6 +11,7 @@ import (
 )
 
 func TestAWorkerFromBeforeADeployPassesNoNewEventOver(t *testing.T) {
+	t.Parallel()
 	const deployed = `{sources: {pay: &source {provider: hmac-sha256, routes: [{to: [shop, books]}]}, added: *source},
   destinations: {shop: {handler: shop}, books: {handler: books}}}`
 	for name, yaml := range map[string]string{"open": oneShop, "limited": with(oneShop, "shop", "rate: 1/s")} {
@@ -36,6 +37,7 @@ func TestAWorkerFromBeforeADeployPassesNoNewEventOver(t *testing.T) {
 }
 
 func TestAWorkerFromBeforeADeployFollowsNoLineToANewEvent(t *testing.T) {
+	t.Parallel()
 	const ordered = `{sources: {pay: {provider: hmac-sha256, routes: [{to: shop, order: {key: text.one}}%s]}},
   destinations: {shop: {handler: shop}, books: {handler: books}}}`
 	for _, takes := range []time.Duration{50 * time.Millisecond, 150 * time.Millisecond} {
@@ -61,6 +63,7 @@ func TestAWorkerFromBeforeADeployFollowsNoLineToANewEvent(t *testing.T) {
 }
 
 func TestEventsOfADeployThatWasRolledBackAreStillDelivered(t *testing.T) {
+	t.Parallel()
 	var starts waits
 	w, _ := unaudited(t, oneShop, time.Minute, func(w *world) {
 		w.behave = func(d *serviceCall) response {
@@ -96,6 +99,7 @@ func TestAFewSlowAnswersDoNotStopAHandoverUnderAConcurrency(t *testing.T) {
 }
 
 func TestABacklogWakesOnTimeThoughItsRestGetsLonger(t *testing.T) {
+	t.Parallel()
 	var starts waits
 	scenario(t, strings.Replace(oneShop, "routes:", "retry: {first: 5m}, routes:", 1), 3*time.Minute, func(w *world) {
 		w.noSweep = true
@@ -137,6 +141,7 @@ func TestEventsThatAlwaysGet429DoNotSlowTheOthers(t *testing.T) {
 }
 
 func TestADeliveryThatWasAdmittedBeforeARetryAfterWaitsAndSpendsNoRetry(t *testing.T) {
+	t.Parallel()
 	const yaml = `{sources: {subs: {provider: stripe, retry: {attempts: 1}, api_url: "https://api.invalid",
   confirm: {url: "/subjects/{body.subject}", object: none, variants: []}, routes: [{to: books}]}}, destinations: {books: {handler: books, concurrency: 20}}}`
 	w := scenario(t, yaml, time.Minute, func(w *world) {

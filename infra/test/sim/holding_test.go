@@ -43,6 +43,7 @@ func TestEventsThatAlwaysFailDoNotHoldTheOthers(t *testing.T) {
 }
 
 func TestProbesReachAHeldEventAmongOnesThatAlwaysFail(t *testing.T) {
+	t.Parallel()
 	var good waits
 	scenario(t, strings.Replace(oneShop, "routes:", "retry: {for: 30m}, routes:", 1), 10*time.Minute, func(w *world) {
 		back := time.Now().Add(3 * time.Minute)
@@ -79,6 +80,7 @@ func TestADenialDoesNotResetTheBreaker(t *testing.T) {
 }
 
 func TestAStraySuccessDoesNotExposeTheBacklogToDenials(t *testing.T) {
+	t.Parallel()
 	denied := httpAnswer(t, http.StatusUnauthorized, "")
 	w := scenario(t, oneShop, 30*time.Minute, func(w *world) {
 		start := time.Now()
@@ -139,6 +141,7 @@ func TestASlowDestinationWithQuickAnswersTooDelaysNoOther(t *testing.T) {
 }
 
 func TestARefusalOfOneEventResetsTheBreaker(t *testing.T) {
+	t.Parallel()
 	w := scenario(t, oneShop, 10*time.Minute, func(w *world) {
 		back := time.Now().Add(3 * time.Minute)
 		w.behave = func(*serviceCall) response {
@@ -188,6 +191,7 @@ func (w *world) retryAll() {
 }
 
 func TestAnOutcomeOutlastsThrottling(t *testing.T) {
+	t.Parallel()
 	w := scenario(t, oneShop, time.Minute, func(w *world) {
 		w.behave = func(*serviceCall) response {
 			w.after(50*time.Millisecond, func() { w.refusingUntil = time.Now().Add(8 * time.Second) })
@@ -239,6 +243,7 @@ func TestTwoRatesOfOneEventEachHold(t *testing.T) {
 }
 
 func TestEventsHeldForARenamedDestinationDieAtOnce(t *testing.T) {
+	t.Parallel()
 	dead := 0
 	w := scenario(t, oneShop, 10*time.Minute, func(w *world) {
 		w.operate(func(ctx context.Context, o *operator.Operator) error { return o.Pause(ctx, "shop", "") }, func() {})

@@ -95,6 +95,7 @@ func TestASlowDestinationDelaysNoOther(t *testing.T) {
 }
 
 func TestALoneDeliveryGetsItsWholeTimeout(t *testing.T) {
+	t.Parallel()
 	w := scenario(t, strings.Replace(oneShop, "routes:", "retry: {attempts: 1}, routes:", 1), time.Minute, func(w *world) {
 		w.behave = func(*serviceCall) response { return response{took: 29 * time.Second, accepts: true} }
 		w.pay()

@@ -102,24 +102,24 @@ func (w *world) checkTurn(d *serviceCall, e event.Event) {
 }
 
 func (w *world) checkPairs(d *serviceCall, late bool) {
+	firstRead := d.by.firstRead[d.item.Key]
 	for _, h := range d.subject.events {
 		for _, other := range h.rows {
 			if other != d.row {
-				w.checkPair(d, other, late)
+				w.checkPair(d, other, firstRead, late)
 			}
 		}
 	}
 }
 
-func (w *world) checkPair(d *serviceCall, other *row, late bool) {
+func (w *world) checkPair(d *serviceCall, other *row, firstRead time.Time, late bool) {
 	if slices.ContainsFunc(other.running, func(o *serviceCall) bool { return o.to == d.to && !o.by.ended.Load() }) {
 		w.violate("%s and %s of one subject reach %s at once", other.id, d.id, d.to)
 	}
 	// The turn is taken after the worker first read the record.
 	// A reopened event gets a new place in line only when process sees it.
-	firstRead := d.by.firstRead[d.item.Key]
-	inLine := other.acknowledgedAt.Before(firstRead) && !other.acknowledgedAt.IsZero() && !other.wasOver[d.to]
-	if inLine && other.isEarlier(d.webhook, d.to) {
+	hadJoined := other.acknowledgedAt.Before(firstRead) && !other.acknowledgedAt.IsZero()
+	if hadJoined && !other.wasOver[d.to] && other.isEarlier(d.webhook, d.to) {
 		w.violate("%s overtook %s on the way to %s", d.id, other.id, d.to)
 	}
 	// Where `by` cannot tell, only an event that was reopened before its turn is sure to be marked.

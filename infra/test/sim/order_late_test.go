@@ -29,6 +29,7 @@ func (w *world) stripeSendsBackwards(gap time.Duration) {
 }
 
 func TestThePresetsWaitLetsAStragglerGoFirst(t *testing.T) {
+	t.Parallel()
 	for setting, want := range map[string][]int{"": {1, 2}, ", wait: 0": {2, 1}} {
 		var got []int
 		scenario(t, orderedShop("{key: body.subject, by: body.at"+setting+"}"), time.Minute, func(w *world) {
@@ -40,6 +41,7 @@ func TestThePresetsWaitLetsAStragglerGoFirst(t *testing.T) {
 }
 
 func TestACreationOfTheSameSecondIsSkippedAfterItsUpdate(t *testing.T) {
+	t.Parallel()
 	w := scenario(t, withRoutes("{to: books, order: {key: body.subject, by: body.at, late: skip}}"), time.Minute, func(w *world) {
 		w.stripeSendsBackwards(10 * time.Second)
 	})
@@ -48,6 +50,7 @@ func TestACreationOfTheSameSecondIsSkippedAfterItsUpdate(t *testing.T) {
 }
 
 func TestOneByInMillisecondsDropsNoLaterEvent(t *testing.T) {
+	t.Parallel()
 	var got []int
 	// The audit takes every `by` at its word.
 	unaudited(t, orderedShop("{key: body.subject, by: body.at, late: skip}"), time.Hour, func(w *world) {
@@ -62,6 +65,7 @@ func TestOneByInMillisecondsDropsNoLaterEvent(t *testing.T) {
 }
 
 func TestAChangeOfByLeavesWaitingEventsInOrder(t *testing.T) {
+	t.Parallel()
 	for _, next := range []string{"{key: body.subject, by: body.version, late: skip}", "{key: body.subject}"} {
 		for _, stalled := range []bool{false, true} {
 			t.Run(fmt.Sprint(next, ", queue stalled: ", stalled), func(t *testing.T) {

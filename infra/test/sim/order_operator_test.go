@@ -35,6 +35,7 @@ func (w *world) redriveAll() {
 }
 
 func TestRedrivenEventsGoOldestFirst(t *testing.T) {
+	t.Parallel()
 	for _, order := range []string{"{key: body.subject}", "{key: body.subject, by: body.at, late: skip}"} {
 		var got []int
 		scenario(t, orderedShop(order), 5*time.Minute, func(w *world) {
@@ -55,6 +56,7 @@ func TestRedrivenEventsGoOldestFirst(t *testing.T) {
 }
 
 func TestAChangeOfByMakesNoEventLate(t *testing.T) {
+	t.Parallel()
 	w := scenario(t, orderedShop("{key: body.subject, by: body.at, late: skip}"), time.Minute, func(w *world) {
 		s := w.subjectNamed("sub")
 		w.send(w.changeOf(s, "sub.updated", 1_700_000_000))
@@ -67,6 +69,7 @@ func TestAChangeOfByMakesNoEventLate(t *testing.T) {
 }
 
 func TestAChangeOfKeyBlocksNoLine(t *testing.T) {
+	t.Parallel()
 	bySubject, byType := parse(orderedShop("{key: body.subject}")), parse(orderedShop("{key: body.type}"))
 	w, _ := unaudited(t, byTime, 10*time.Minute, func(w *world) {
 		w.stalled = true
@@ -91,6 +94,7 @@ func TestAChangeOfKeyBlocksNoLine(t *testing.T) {
 }
 
 func TestAnEventWhoseBodyIsGoneDiesAndLetsTheNextGo(t *testing.T) {
+	t.Parallel()
 	for _, route := range []string{"{to: shop, order: {key: body.subject}}", "{to: shop, when: .subject, order: {key: body.subject}}"} {
 		w, _ := unaudited(t, withRoutes(route), time.Minute, func(w *world) {
 			w.stalled = true
@@ -112,6 +116,7 @@ func TestAnEventWhoseBodyIsGoneDiesAndLetsTheNextGo(t *testing.T) {
 }
 
 func TestARedriveLeavesASkippedDestinationAloneThoughItsFilterFails(t *testing.T) {
+	t.Parallel()
 	filtered := func(when string) string {
 		return withRoutes(`{to: shop}, {to: books, when: '` + when + `', order: {key: body.subject, by: body.at, late: skip}}`)
 	}
@@ -135,6 +140,7 @@ func TestARedriveLeavesASkippedDestinationAloneThoughItsFilterFails(t *testing.T
 }
 
 func TestAFilteredEventBlocksNoKeyWhileAnotherDestinationIsSlow(t *testing.T) {
+	t.Parallel()
 	var starts waits
 	yaml := withRoutes(`{to: shop}, {to: books, when: '.n % 2 == 0', order: {key: body.subject}}`)
 	unaudited(t, yaml, time.Minute, func(w *world) {

@@ -36,6 +36,7 @@ func (w *world) answerIn(took time.Duration, started func(*serviceCall)) {
 }
 
 func TestAnEventWithNothingAheadStartsWithinASecondOfItsWait(t *testing.T) {
+	t.Parallel()
 	for wait, setting := range map[time.Duration]string{0: ", wait: 0", 2 * time.Second: "", 1500 * time.Millisecond: ", wait: 1500ms"} {
 		var starts waits
 		scenario(t, orderedShop("{key: body.subject, by: body.at"+setting+"}"), time.Minute, func(w *world) {
@@ -48,6 +49,7 @@ func TestAnEventWithNothingAheadStartsWithinASecondOfItsWait(t *testing.T) {
 }
 
 func TestTheNextStartsWithinASecondOfItsPredecessor(t *testing.T) {
+	t.Parallel()
 	for _, took := range []time.Duration{20 * time.Millisecond, 1500 * time.Millisecond, 5 * time.Second} {
 		var gaps waits
 		var lastEnd time.Time
@@ -76,6 +78,7 @@ func TestOneKeySustainsTenEventsASecond(t *testing.T) {
 }
 
 func TestABurstForOneKeyIsAcceptedAtTheFirstTry(t *testing.T) {
+	t.Parallel()
 	const burst = 200
 	var sent time.Time
 	w := scenario(t, byTime, time.Minute, func(w *world) {
@@ -124,6 +127,7 @@ func TestALongLineDrainsWithAFlatNumberOfCalls(t *testing.T) {
 }
 
 func TestABlockedKeyDelaysNoOther(t *testing.T) {
+	t.Parallel()
 	var others waits
 	scenario(t, byTime, time.Minute, func(w *world) {
 		w.latency = awsLatency
@@ -144,6 +148,7 @@ func TestABlockedKeyDelaysNoOther(t *testing.T) {
 }
 
 func TestCallsForOneEvent(t *testing.T) {
+	t.Parallel()
 	calls := func(order string) int {
 		var first, last int
 		scenario(t, orderedShop(order), 0, func(w *world) {
@@ -172,6 +177,7 @@ destinations:
 
 // In the story a subscription is created, updated and deleted, its events come in any order, and everything is at fault.
 func TestAServiceEndsWithTheProvidersState(t *testing.T) {
+	t.Parallel()
 	for seed := range uint64(60) {
 		synctest.Test(t, func(t *testing.T) {
 			cfg := parse(storyConfig)

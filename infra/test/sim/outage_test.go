@@ -68,6 +68,7 @@ func TestOutage(t *testing.T) {
 }
 
 func TestPauseSpendsNoRetries(t *testing.T) {
+	t.Parallel()
 	const yaml = `{sources: {pay: {provider: hmac-sha256, retry: {for: 10m, attempts: 9}, routes: [{to: [shop, books]}]}},
   destinations: {shop: {handler: shop}, books: {handler: books}}}`
 	var paused, resumed time.Time
@@ -89,6 +90,7 @@ func TestPauseSpendsNoRetries(t *testing.T) {
 }
 
 func TestBreakerProbesSpendNoRetries(t *testing.T) {
+	t.Parallel()
 	const yaml = `{sources: {pay: {provider: hmac-sha256, retry: {attempts: 7, for: 10m}, routes: [{to: shop}]}}, destinations: {shop: {handler: shop}}}`
 	w := scenario(t, yaml, 4*time.Hour, func(w *world) {
 		w.down["shop"] = time.Now().Add(3 * time.Hour)
@@ -100,6 +102,7 @@ func TestBreakerProbesSpendNoRetries(t *testing.T) {
 }
 
 func TestOneBadEventDoesNotTripTheBreaker(t *testing.T) {
+	t.Parallel()
 	const yaml = `{sources: {pay: {provider: hmac-sha256, retry: {for: 20m, max: 5s}, routes: [{to: books}]}}, destinations: {books: {handler: books}}}`
 	w := scenario(t, yaml, time.Hour, func(w *world) {
 		w.down["books"] = time.Now().Add(time.Hour)

@@ -10,6 +10,7 @@ import (
 )
 
 func TestAnEventThatCrashesItsRoutingIsCountedAndGivenUp(t *testing.T) {
+	t.Parallel()
 	for _, route := range []string{"{to: shop, when: .id}", "{to: shop, order: {key: body.id}}"} {
 		crashes := 0
 		w, _ := unaudited(t, strings.Replace(oneShop, "{to: shop}", route, 1), time.Minute, func(w *world) {

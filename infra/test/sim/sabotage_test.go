@@ -77,27 +77,35 @@ func (w *world) freeLeasesOf(crashed *invocation) {
 }
 
 func TestSimulationNoticesABrokenRule(t *testing.T) {
-	for violation, broken := range map[string]sabotage{
-		"run at once":                   {noLease: true},
-		"is stuck":                      {noSweep: true},
-		"with no fault and no operator": {noGuard: true},
-		"with no message sent":          {noResend: true},
-		"of one subject reach":          {noTurn: true},
-		"overtook":                      {noBy: true},
-		"and not as late":               {noLatest: true},
-		"has two dispatchers":           {noOwner: true},
-		"over its rate":                 {noPace: true},
-		"over its concurrency":          {noWaitAfterCrash: true},
+	t.Parallel()
+	const seeds = 300
+	for violation, c := range map[string]struct {
+		broken sabotage
+		// firstSeed is known to notice, and only saves time: if it no longer does, the other seeds are tried.
+		firstSeed uint64
+	}{
+		"run at once":                   {sabotage{noLease: true}, 7},
+		"is stuck":                      {sabotage{noSweep: true}, 2},
+		"with no fault and no operator": {sabotage{noGuard: true}, 11},
+		"with no message sent":          {sabotage{noResend: true}, 2},
+		"of one subject reach":          {sabotage{noTurn: true}, 12},
+		"overtook":                      {sabotage{noBy: true}, 0},
+		"and not as late":               {sabotage{noLatest: true}, 8},
+		"has two dispatchers":           {sabotage{noOwner: true}, 0},
+		"over its rate":                 {sabotage{noPace: true}, 0},
+		"over its concurrency":          {sabotage{noWaitAfterCrash: true}, 37},
 	} {
 		t.Run(violation, func(t *testing.T) {
-			for seed := range uint64(300) {
-				w, _ := storm(t, seed, broken)
+			t.Parallel()
+			for n := range uint64(seeds) {
+				seed := (c.firstSeed + n) % seeds
+				w, _ := storm(t, seed, c.broken)
 				if i := slices.IndexFunc(w.violations, func(found string) bool { return strings.Contains(found, violation) }); i >= 0 {
 					t.Logf("seed %d: %s", seed, w.violations[i])
 					return
 				}
 			}
-			t.Errorf("no seed notices %+v", broken)
+			t.Errorf("no seed notices %+v", c.broken)
 		})
 	}
 }

@@ -48,6 +48,7 @@ func (w *world) count(state record.State) (n int) {
 }
 
 func TestBacklogOfAnHourAtMostQuintuplesTheMessages(t *testing.T) {
+	t.Parallel()
 	const backlog = 500
 	w := scenario(t, plainConfig, time.Hour, func(w *world) {
 		w.stalled = true
@@ -62,6 +63,7 @@ func TestBacklogOfAnHourAtMostQuintuplesTheMessages(t *testing.T) {
 }
 
 func TestPoisonDoesNotKillItsBatch(t *testing.T) {
+	t.Parallel()
 	w := scenario(t, plainConfig, time.Minute, func(w *world) {
 		w.stalled = true
 		w.pay().nature = poison

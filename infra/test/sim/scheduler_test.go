@@ -2,11 +2,9 @@ package sim
 
 import (
 	"cmp"
-	"container/heap"
 	"context"
 	"errors"
-	"fmt"
-	"hash/crc32"
+	"hash/maphash"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -34,7 +32,7 @@ type scheduler struct {
 	faults      map[string]int
 	invocations int
 	// trace is a checksum of every call so far. narrate, if set, logs each call.
-	trace   uint32
+	trace   uint64
 	narrate func(format string, args ...any)
 
 	mu       sync.Mutex
@@ -43,29 +41,48 @@ type scheduler struct {
 }
 
 type step struct {
-	at    time.Time
+	// at is in Unix nanoseconds.
+	at    int64
 	order int
 	do    func()
 }
 
+func (s step) before(other step) bool {
+	return s.at < other.at || s.at == other.at && s.order < other.order
+}
+
+// agenda is a binary heap of steps, with the earliest first. container/heap would allocate twice for each step.
 type agenda []step
 
-func (a agenda) Len() int { return len(a) }
-func (a agenda) Less(i, j int) bool {
-	return cmp.Or(a[i].at.Compare(a[j].at), a[i].order-a[j].order) < 0
+func (a *agenda) push(s step) {
+	heap := append(*a, s)
+	i := len(heap) - 1
+	for ; i > 0 && s.before(heap[(i-1)/2]); i = (i - 1) / 2 {
+		heap[i] = heap[(i-1)/2]
+	}
+	heap[i], *a = s, heap
 }
-func (a agenda) Swap(i, j int) { a[i], a[j] = a[j], a[i] }
-func (a *agenda) Push(s any)   { *a = append(*a, s.(step)) }
 
-func (a *agenda) Pop() any {
-	last := (*a)[len(*a)-1]
-	*a = (*a)[:len(*a)-1]
-	return last
+func (a *agenda) pop() step {
+	heap, size := *a, len(*a)-1
+	first, last := heap[0], heap[size]
+	i := 0
+	for child := 1; child < size; child = 2*i + 1 {
+		if child+1 < size && heap[child+1].before(heap[child]) {
+			child++
+		}
+		if last.before(heap[child]) {
+			break
+		}
+		heap[i], i = heap[child], child
+	}
+	heap[i], *a = last, heap[:size]
+	return first
 }
 
 func (s *scheduler) after(d time.Duration, do func()) {
 	s.steps++
-	heap.Push(&s.agenda, step{time.Now().Add(d), s.steps, do})
+	s.agenda.push(step{time.Now().UnixNano() + int64(d), s.steps, do})
 }
 
 func (s *scheduler) upTo(d time.Duration) time.Duration {
@@ -85,6 +102,8 @@ func (s *scheduler) fault(kind string, weight float64) bool {
 
 // run takes steps until none is left.
 func (s *scheduler) run(afterEach func()) {
+	timer := time.NewTimer(time.Hour)
+	defer timer.Stop()
 	for {
 		synctest.Wait()
 		s.mu.Lock()
@@ -103,15 +122,17 @@ func (s *scheduler) run(afterEach func()) {
 			time.Sleep(time.Minute)
 			return
 		}
-		if wait := time.Until(s.agenda[0].at); wait > 0 {
+		if wait := time.Until(time.Unix(0, s.agenda[0].at)); wait > 0 {
 			// A goroutine may wake from time.Sleep meanwhile, and make a call.
+			timer.Reset(wait)
 			select {
-			case <-time.After(wait):
+			case <-timer.C:
 			case <-s.arrived:
+				timer.Stop()
 			}
 			continue
 		}
-		heap.Pop(&s.agenda).(step).do()
+		s.agenda.pop().do()
 	}
 }
 
@@ -276,8 +297,19 @@ func (s *scheduler) planEffect(c *call, reply, fail func(error)) time.Duration {
 	return took
 }
 
+// tracedCall is what the trace covers of a call.
+type tracedCall struct {
+	earlierTrace uint64
+	at           int64
+	by           int
+	name, key    string
+	succeeded    bool
+}
+
+var traceSeed = maphash.MakeSeed()
+
 func (s *scheduler) note(c *call, err error) {
-	s.trace = crc32.Update(s.trace, crc32.IEEETable, fmt.Appendf(nil, "%d %d %s %s %t", time.Now().UnixMilli(), c.by.id, c.name, c.key, err == nil))
+	s.trace = maphash.Comparable(traceSeed, tracedCall{s.trace, time.Now().UnixMilli(), c.by.id, c.name, c.key, err == nil})
 	if s.narrate != nil {
 		s.narrate("%s invocation %d: %s %.12s: %v", time.Now().Format("15:04:05.000"), c.by.id, c.name, c.key, err)
 	}

@@ -103,8 +103,10 @@ func (t table) GetMany(ctx context.Context, keys []string) ([]store.Item, error)
 func (t table) Query(ctx context.Context, q store.Query) (store.Page, error) {
 	// Most queries find nothing. Parking for those would be most of the simulation's work,
 	// so they are answered at once unless the run measures latency.
-	if page, _ := t.w.table.Query(ctx, store.Query{Partition: q.Partition, Span: q.Span, Limit: 1}); len(page.Entries) == 0 && t.w.latency == 0 {
-		return page, nil
+	if t.w.latency == 0 {
+		if page, _ := t.w.table.Query(ctx, store.Query{Partition: q.Partition, Span: q.Span, Limit: 1}); len(page.Entries) == 0 {
+			return page, nil
+		}
 	}
 	return read(ctx, *t.access, "query", q.Partition, func() (store.Page, error) { return t.w.table.Query(ctx, q) })
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -88,6 +89,8 @@ var stormed = parse(stormConfig)
 
 func TestMain(m *testing.M) {
 	fake.StartCompressor()
+	// At the default setting, garbage collection takes a fifth of the run.
+	debug.SetGCPercent(400)
 	m.Run()
 }
 
@@ -265,6 +268,7 @@ func (s *tally) add(w *world) {
 }
 
 func TestStorms(t *testing.T) {
+	t.Parallel()
 	if *seedFlag >= 0 {
 		if _, violations := storm(t, uint64(*seedFlag), sabotage{}); violations != "" {
 			t.Fatal(violations)
@@ -299,6 +303,7 @@ func TestStorms(t *testing.T) {
 }
 
 func TestASeedReplaysExactly(t *testing.T) {
+	t.Parallel()
 	seeds := uint64(20)
 	if testing.Short() {
 		seeds = 5

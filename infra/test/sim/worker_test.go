@@ -33,6 +33,7 @@ func TestCostOfAWorkersTime(t *testing.T) {
 }
 
 func TestAHandlerThatIgnoresItsTimeoutEndsItsWorkerAndNothingElse(t *testing.T) {
+	t.Parallel()
 	for name, yaml := range map[string]string{"open": byTime, "capped": with(byTime, "shop", "concurrency: 20")} {
 		t.Run(name, func(t *testing.T) {
 			w := scenario(t, yaml, time.Minute, func(w *world) {
@@ -111,6 +112,7 @@ func TestLargeBodiesShareAWorkersMemoryAndDelayNoSmallOne(t *testing.T) {
 
 // The last release sent a slow delivery's message to a queue of its own, which the upgrade deletes.
 func TestDeliveriesThatWaitedOnTheSlowQueueArrive(t *testing.T) {
+	t.Parallel()
 	const interrupted = `"state":"pending","attempt":1,"round":{"debts":[{"to":"shop","since":"2000-01-01T00:00:00Z","interrupted":true}]}`
 	var starts waits
 	w := scenario(t, oneShop, 10*time.Minute, func(w *world) {
@@ -138,6 +140,7 @@ func TestDeliveriesThatWaitedOnTheSlowQueueArrive(t *testing.T) {
 }
 
 func TestRepeatedMessagesDieOut(t *testing.T) {
+	t.Parallel()
 	const yaml = `{sources: {pay: {provider: hmac-sha256, retry: {first: 5s, max: 5s, attempts: 100}, routes: [{to: [shop, books]}]}},
   destinations: {shop: {handler: shop}, books: {handler: books, rate: 1/s}}}`
 	w := scenario(t, yaml, time.Minute, func(w *world) {

@@ -121,9 +121,9 @@ func (w *world) sweepHasWork() bool {
 	for _, name := range w.everConfigured {
 		dueBy[store.Backlog(name)] = time.Time{}
 	}
-	for shard := range store.Shards {
-		for lane, until := range dueBy {
-			for range records.Shard(context.Background(), lane, shard, until) {
+	for index, until := range dueBy {
+		for shard := range store.Shards {
+			for range records.Shard(context.Background(), index, shard, until) {
 				return true
 			}
 		}
