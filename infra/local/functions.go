@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/aws/aws-lambda-go/lambda"
-
 	"postern/functions/boot"
 	pollwiring "postern/functions/poll/wiring"
 	processwiring "postern/functions/process/wiring"

@@ -15,12 +15,10 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/go-json-experiment/json"
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
-
 	"postern/shared/config"
-
-	"github.com/go-json-experiment/json"
 )
 
 // At these paths the --aws address serves, as JSON, what CloudFormation and Lambda would: the stack's outputs,

@@ -14,13 +14,11 @@ import (
 	"unicode/utf8"
 
 	"github.com/aws/aws-lambda-go/events"
-
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"postern/shared/provider"
 	"postern/shared/receive"
 	"postern/shared/store/record"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // GatewayEvent is the request as API Gateway hands it to receive.

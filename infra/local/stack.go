@@ -18,7 +18,6 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/sivchari/kumo"
-
 	"postern/functions/boot"
 	"postern/shared/config"
 	"postern/shared/event"

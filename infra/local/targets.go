@@ -16,7 +16,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
-
 	"postern/shared/delivery/destination"
 	"postern/shared/platform/telemetry"
 )

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"go.yaml.in/yaml/v4"
-
 	"postern/infra/project"
 )
 

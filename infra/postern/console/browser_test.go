@@ -17,7 +17,6 @@ import (
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
-
 	"postern/infra/local"
 	"postern/infra/test/expect"
 	"postern/infra/test/localtest"

@@ -11,7 +11,6 @@ import (
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
-
 	"postern/infra/postern/console"
 	"postern/infra/postern/doctor"
 	"postern/infra/test/expect"

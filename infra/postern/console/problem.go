@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/aws/smithy-go"
-
 	"postern/infra/postern/operator"
 	"postern/shared/store"
 )

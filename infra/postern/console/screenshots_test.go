@@ -15,7 +15,6 @@ import (
 
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
-
 	"postern/infra/local"
 	"postern/infra/postern/console"
 	"postern/infra/postern/doctor"

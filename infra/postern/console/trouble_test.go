@@ -14,7 +14,6 @@ import (
 
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
-
 	"postern/infra/local"
 	"postern/infra/postern/console"
 	"postern/infra/postern/operator"

@@ -9,7 +9,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/time/rate"
-
 	"postern/shared/config"
 	"postern/shared/store"
 	"postern/shared/store/record"

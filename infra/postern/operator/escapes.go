@@ -6,9 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"postern/shared/provider/field"
-
 	"github.com/go-json-experiment/json/jsontext"
+	"postern/shared/provider/field"
 )
 
 // maxEscapes is how many layers of escaping are undone, as for HTML in a string of JSON in a string of JSON in a form.

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-
 	"postern/shared/delivery/order"
 	"postern/shared/store"
 	"postern/shared/store/record"

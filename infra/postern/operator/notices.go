@@ -9,7 +9,6 @@ import (
 
 	"github.com/aws/aws-lambda-go/events"
 	"golang.org/x/sync/errgroup"
-
 	"postern/shared/store"
 	"postern/shared/store/record"
 )

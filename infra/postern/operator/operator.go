@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/aws/aws-lambda-go/events"
-
 	"postern/shared/admit"
 	"postern/shared/config"
 	"postern/shared/delivery/routing"

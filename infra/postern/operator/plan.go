@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"golang.org/x/sync/errgroup"
-
 	"postern/shared/config"
 	"postern/shared/delivery/routing"
 	"postern/shared/store"

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-
 	"postern/shared/delivery/destination"
 	"postern/shared/delivery/flowcontrol"
 	"postern/shared/platform/secrets"

@@ -17,7 +17,6 @@ import (
 	"github.com/aws/aws-lambda-go/lambdacontext"
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/tidwall/gjson"
-
 	"postern/infra/test/expect"
 	"postern/shared/delivery/destination"
 	"postern/shared/event"

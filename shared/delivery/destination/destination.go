@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-
 	"postern/shared/config"
 	"postern/shared/delivery"
 	"postern/shared/event"

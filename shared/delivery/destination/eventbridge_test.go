@@ -13,7 +13,6 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/eventbridge/types"
-
 	"postern/infra/test/expect"
 	"postern/shared/delivery/destination"
 	"postern/shared/event"

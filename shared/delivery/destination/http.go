@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"go.yaml.in/yaml/v4"
-
 	"postern/shared/config"
 	"postern/shared/delivery"
 	"postern/shared/platform/strictyaml"

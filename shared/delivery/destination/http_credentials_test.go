@@ -11,7 +11,6 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
-
 	"postern/infra/test/expect"
 	"postern/shared/delivery"
 	"postern/shared/delivery/destination"

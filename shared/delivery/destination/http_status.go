@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v4"
-
 	"postern/shared/config"
 	"postern/shared/platform/strictyaml"
 )

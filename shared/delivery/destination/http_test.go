@@ -14,7 +14,6 @@ import (
 	"time"
 
 	standard "github.com/standard-webhooks/standard-webhooks/libraries/go"
-
 	"postern/infra/test/expect"
 	"postern/shared/delivery/destination"
 	"postern/shared/event"

@@ -6,7 +6,6 @@ import (
 
 	"golang.org/x/net/html/charset"
 	"golang.org/x/text/encoding/unicode"
-
 	"postern/shared/platform/secrets"
 	"postern/shared/store/record"
 )
