@@ -18,6 +18,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 	"postern/infra/local"
+	"postern/infra/postern/operator"
 	"postern/infra/test/expect"
 	"postern/infra/test/localtest"
 	"postern/shared/event"
@@ -137,6 +138,9 @@ func TestDeadEventIsFoundAndRedrivenByKeyboard(t *testing.T) {
 	b.sees("#state", "done")
 	b.sees(".timeline li:last-child", "delivered")
 
+	// A search that takes over a second goes on in a second request, and ends in other words. So stop the clock.
+	now := s.Now()
+	s.console.SetOperator(operator.New(s.Operator.Config, s.Cloud, func() time.Time { return now }))
 	b.do(chromedp.KeyEvent("/"), chromedp.KeyEvent("nothing"+kb.Enter))
 	b.sees("#none", "No event that was searched")
 	b.do(chromedp.Navigate(s.url("/events")))
