@@ -48,7 +48,8 @@ func (in arrival) newRecord(id string, now time.Time) *record.Record {
 	r := record.New(in.source.Name, id, in.Type, now)
 	r.Layer = in.layer
 	r.KeepTrace(in.payload)
-	if in.source.DropsBodies() {
+	// A polled event was verified under no scheme, so its fingerprint is left to Config.Erase.
+	if in.source.DropsBodies() && !in.Polled {
 		r.Fingerprint = record.Fingerprint{Content: in.fingerprint(), IDSuffix: in.claimed.Suffix}
 	}
 	return r

@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"go.yaml.in/yaml/v4"
 
+	"postern/shared/platform/secrets"
 	"postern/shared/platform/strictyaml"
 	"postern/shared/provider/field"
 )
@@ -48,7 +49,7 @@ func (j JWTSettings) Credentials(secret string) (Credentials, error) {
 	switch {
 	case j.KeysAPI != Plaid:
 		return c, fmt.Errorf("%w: its keys are fetched, so this source has no signing secret", ErrSecret)
-	case json.Unmarshal([]byte(secret), &c, json.MatchCaseInsensitiveNames(true)) != nil || c.ClientID == "" || c.Secret == "":
+	case json.Unmarshal([]byte(secret), &c, secrets.JSON) != nil || c.ClientID == "" || c.Secret == "":
 		return c, fmt.Errorf(`%w: it must be a JSON object with "client_id", "secret" and "url_secret"`, ErrSecret)
 	case len(c.URLSecret) < minURLSecret || url.QueryEscape(c.URLSecret) != c.URLSecret:
 		return c, fmt.Errorf(`%w: it needs a "url_secret" of %d or more random letters and digits; end the URL that you give Plaid with ?%s= and that value`,

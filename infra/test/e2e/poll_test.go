@@ -22,6 +22,7 @@ import (
 	"postern/infra/test/expect"
 	"postern/infra/test/localtest"
 	"postern/shared/poll"
+	"postern/shared/store/record"
 )
 
 const pollStripe = "provider: stripe, poll: {every: 5m}"
@@ -90,6 +91,16 @@ func TestPolledAndPushedCopiesAreDuplicates(t *testing.T) {
 	same(t, "deliveries", deliveredIDs(s), "a b")
 	logged(t, s, `"Recovered":1`, 1)
 	logged(t, s, `"Conflicts":1`, 0)
+}
+
+func TestPolledEventOfASourceThatKeepsNoBodies(t *testing.T) {
+	t.Parallel()
+	listed := stripeEvent("a", 0)
+	s, _ := startAPI(t, pollStripe+", keep_body: false", stripeList(listed))
+	pollAfter(t, s, 0)
+	same(t, "deliveries", s.Shop.Bodies(), []string{listed})
+	same(t, "the body is erased", s.Record("pay", "a", record.Done).Erased.Matches([]byte(listed)), true)
+	same(t, "the pushed copy is a duplicate", s.Send("pay", listed, ok).Duplicate, true)
 }
 
 func TestPolledEventMayBeLarge(t *testing.T) {

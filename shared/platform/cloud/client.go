@@ -1,12 +1,16 @@
 package cloud
 
 import (
+	"bytes"
 	"crypto/x509"
+	"fmt"
+	"io"
 	"net/http"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+
 	"postern/shared/platform/httpclient"
 )
 
@@ -20,9 +24,28 @@ func withFreezeSafeTransport(cfg aws.Config) aws.Config {
 		cfg.HTTPClient = awshttp.NewBuildableClient()
 	}
 	if sdkClient, ok := cfg.HTTPClient.(*awshttp.BuildableClient); ok {
-		cfg.HTTPClient = httpclient.WithoutRedirects(httpclient.NewTransportFrom(sdkClient.GetTransport()))
+		cfg.HTTPClient = bufferingClient{httpclient.WithoutRedirects(httpclient.NewTransportFrom(sdkClient.GetTransport()))}
 	}
 	return cfg
+}
+
+// bufferingClient sends a copy of each request's body. The SDK closes its own stream as soon as the answer starts.
+// If net/http reads that stream once more, it drops the connection, and a call that took effect is reported as failed.
+type bufferingClient struct{ next aws.HTTPClient }
+
+// Do implements aws.HTTPClient.
+func (c bufferingClient) Do(request *http.Request) (*http.Response, error) {
+	if request.ContentLength <= 0 {
+		return c.next.Do(request)
+	}
+	content := make([]byte, request.ContentLength)
+	if _, err := io.ReadFull(request.Body, content); err != nil {
+		return nil, fmt.Errorf("read the request's body: %w", err)
+	}
+	buffered := *request
+	buffered.Body = io.NopCloser(bytes.NewReader(content))
+	buffered.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(content)), nil }
+	return c.next.Do(&buffered)
 }
 
 // cutoffClient cuts off the stalled calls of the stack's adapters.

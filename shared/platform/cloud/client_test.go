@@ -190,6 +190,29 @@ func TestACallOnAConnectionThatBreaksIsRetried(t *testing.T) {
 	}
 }
 
+// lateReader reads a request's body only after the SDK has closed its stream.
+type lateReader struct {
+	stream io.Closer
+	got    *bytes.Buffer
+}
+
+func (l lateReader) Do(request *http.Request) (*http.Response, error) {
+	_ = l.stream.Close()
+	_, err := io.Copy(l.got, request.Body)
+	return nil, err
+}
+
+func TestARequestsBodyOutlivesTheSDKsStream(t *testing.T) {
+	stream, writer := io.Pipe()
+	go fmt.Fprint(writer, "payload")
+	var got bytes.Buffer
+	client := bufferingClient{lateReader{stream, &got}}
+	_, err := client.Do(&http.Request{Body: stream, ContentLength: 7}) //nolint:bodyclose // there is no response
+	if err != nil || got.String() != "payload" {
+		t.Errorf("read %q, %v", got.String(), err)
+	}
+}
+
 func TestTheSDKsProxyIsKept(t *testing.T) {
 	var proxied atomic.Value
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -6,7 +6,7 @@ package httpclient
 
 import (
 	"net/http"
-	"sync/atomic"
+	"sync"
 	"time"
 )
 
@@ -17,9 +17,6 @@ const (
 	// idleTimeout retires the spare connections of a busy process.
 	// It is below the 60 seconds after which many load balancers forget a connection.
 	idleTimeout = 55 * time.Second
-	// pingAfter is how long an HTTP/2 connection may be silent before it is tested.
-	// Requests share that connection, so even a dropped one may never fall idle and be closed.
-	pingAfter = 15 * time.Second
 	// maxIdlePerHost matches the limit for all hosts that net/http and the AWS SDK set.
 	maxIdlePerHost = 100
 )
@@ -34,8 +31,7 @@ func NewTransportFrom(base *http.Transport) http.RoundTripper {
 	stock := base.Clone()
 	stock.MaxIdleConnsPerHost = maxIdlePerHost
 	stock.IdleConnTimeout = idleTimeout
-	stock.HTTP2 = &http.HTTP2Config{SendPingTimeout: pingAfter}
-	return &transport{Transport: stock, now: time.Now}
+	return &transport{stock: stock, now: time.Now}
 }
 
 // WithoutRedirects returns a client that hands a redirect to its caller, so that no credential goes to another host.
@@ -46,27 +42,41 @@ func WithoutRedirects(transport http.RoundTripper) *http.Client {
 	}
 }
 
-// transport closes its idle connections whenever they may have died.
+// transport starts over with a new stock transport whenever the connections may have died.
+// Closing the idle connections would not do, since an HTTP/2 connection that requests share is not idle.
 type transport struct {
-	*http.Transport
 	now func() time.Time
-	// lastUsed is in Unix nanoseconds, because Go's monotonic clock may stand still during a freeze.
-	lastUsed atomic.Int64
+
+	mu    sync.Mutex
+	stock *http.Transport
+	// lastUsed has no monotonic reading, because Go's monotonic clock may stand still during a freeze.
+	lastUsed time.Time
 }
 
 // RoundTrip implements http.RoundTripper.
 func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
-	now := t.now().UnixNano()
-	// A clock that was set back may hide a freeze, so a jump in either direction counts.
-	gap := time.Duration(now - t.lastUsed.Swap(now)).Abs()
-	if gap > freezeAfter {
-		t.CloseIdleConnections()
-	}
-	response, err := t.Transport.RoundTrip(request)
+	response, err := t.afterAnyFreeze().RoundTrip(request)
 	if err != nil {
-		// Whatever killed this connection may have killed the idle ones too.
+		// Whatever killed this connection may have killed the others too.
 		// Make the caller's retry start as after a freeze.
-		t.lastUsed.Store(0)
+		t.mu.Lock()
+		t.lastUsed = time.Time{}
+		t.mu.Unlock()
 	}
 	return response, err
+}
+
+// afterAnyFreeze returns the stock transport to use now. Requests under way on an earlier one finish undisturbed.
+func (t *transport) afterAnyFreeze() *http.Transport {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	now := t.now().Round(0)
+	// A clock that was set back may hide a freeze, so a jump in either direction counts.
+	if now.Sub(t.lastUsed).Abs() > freezeAfter {
+		// Closing a TLS connection writes to it, which must not hold up the request.
+		go t.stock.CloseIdleConnections()
+		t.stock = t.stock.Clone()
+	}
+	t.lastUsed = now
+	return t.stock
 }

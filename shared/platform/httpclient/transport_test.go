@@ -221,7 +221,18 @@ func TestATimeoutClosesTheIdleConnections(t *testing.T) {
 		if err := p.post("hello", true, 50*time.Millisecond); !errors.Is(err, context.DeadlineExceeded) {
 			t.Fatalf("got %v, want a timeout", err)
 		}
-		time.Sleep(100 * time.Millisecond) // the wait before a retry, in which HTTP/2 ends the stream
+		p.succeeds(t, true)
+	})
+}
+
+func TestATimeoutRetiresAConnectionThatIsStillInUse(t *testing.T) {
+	overBothProtocols(t, "dropped", func(t *testing.T, p *peer) {
+		p.succeeds(t, true)
+		p.freeze(time.Second, dropped)
+		var waiting sync.WaitGroup
+		defer waiting.Wait()
+		waiting.Go(func() { _ = p.post("hello", true, 300*time.Millisecond) })
+		_ = p.post("hello", true, 50*time.Millisecond)
 		p.succeeds(t, true)
 	})
 }

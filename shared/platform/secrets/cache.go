@@ -9,6 +9,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	jsonv1 "github.com/go-json-experiment/json/v1"
 )
 
 const (
@@ -23,6 +25,10 @@ const (
 	// keeps that version until the next rotation.
 	Overlap = 24 * time.Hour
 )
+
+// JSON are the options for reading a secret that a person typed as JSON.
+// A name may be in any letter case, and the last of a repeated name counts.
+var JSON = jsonv1.DefaultOptionsV1()
 
 // ErrMissing means that a secret is absent or empty.
 var ErrMissing = errors.New("is missing or empty")

@@ -13,7 +13,9 @@ import (
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
 	"golang.org/x/sync/singleflight"
+
 	"postern/shared/platform/httpclient"
+	"postern/shared/platform/secrets"
 )
 
 const (
@@ -68,7 +70,7 @@ func CheckSecret(secret string) error {
 
 func parseCredentials(secret string) (credentials, error) {
 	var client credentials
-	err := json.Unmarshal([]byte(secret), &client, json.MatchCaseInsensitiveNames(true))
+	err := json.Unmarshal([]byte(secret), &client, secrets.JSON)
 	if err != nil || client.ID == "" || client.Secret == "" {
 		return credentials{}, errors.New("it must be a JSON object with the strings client_id and client_secret")
 	}

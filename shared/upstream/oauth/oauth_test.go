@@ -95,3 +95,15 @@ func TestFailuresAreTransientAndQuoteNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestASecretIsReadAsItWasTyped(t *testing.T) {
+	for _, secret := range []string{
+		`{"Client_ID":"a","CLIENT_SECRET":"b"}`,
+		`{"client_id":"","client_id":"a","client_secret":"b"}`,
+		`{"client_id":"a","clientId":"","client_secret":"b"}`,
+	} {
+		if err := oauth.CheckSecret(secret); err != nil {
+			t.Errorf("%s: %v", secret, err)
+		}
+	}
+}
