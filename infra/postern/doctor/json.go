@@ -109,13 +109,11 @@ func spellings(body []byte, l layout, sorted bool) []spelling {
 
 func escapeNonASCII(text string) string {
 	var out strings.Builder
-	for _, r := range text {
-		if r < utf8.RuneSelf {
-			out.WriteRune(r)
-		} else if high, low := utf16.EncodeRune(r); high != utf8.RuneError {
-			out.WriteString(escape(high) + escape(low))
+	for _, unit := range utf16.Encode([]rune(text)) {
+		if unit < utf8.RuneSelf {
+			out.WriteByte(byte(unit))
 		} else {
-			out.WriteString(escape(r))
+			out.WriteString(escape(rune(unit)))
 		}
 	}
 	return out.String()

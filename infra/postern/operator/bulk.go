@@ -109,12 +109,15 @@ func (o *Operator) ApplyAll(ctx context.Context, b Bulk, keys []string, progress
 	limiter := rate.NewLimiter(rate.Every(time.Duration(b.Rate)), 1)
 	group, more := errgroup.WithContext(ctx)
 	group.SetLimit(concurrency)
-	var joins relay
+	// The changes run side by side, but each waits for the previous change before its event rejoins its lines.
+	previous := make(chan struct{})
+	close(previous)
 	for _, key := range keys {
 		if limiter.Wait(more) != nil {
 			break
 		}
-		ready, done := joins.next()
+		ready, done := previous, make(chan struct{})
+		previous = done
 		group.Go(func() error {
 			// An interrupt lets this change finish, so that the event is not left without its message.
 			err := o.applyInSequence(context.WithoutCancel(ctx), b, key, ready, done)

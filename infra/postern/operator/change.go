@@ -36,6 +36,12 @@ func (o *Operator) ApplyOne(ctx context.Context, b Bulk, key string) (*record.Re
 	return o.apply(ctx, b, key, func(*record.Record) bool { return true })
 }
 
+// ApplyAsShown is ApplyOne for a person who decided by one version of the record.
+// It refuses any other version, so that a stale page cannot repeat an action.
+func (o *Operator) ApplyAsShown(ctx context.Context, b Bulk, key, version string) (*record.Record, error) {
+	return o.apply(ctx, b, key, func(r *record.Record) bool { return r.Version == version })
+}
+
 func (o *Operator) apply(ctx context.Context, b Bulk, key string, selected func(*record.Record) bool) (*record.Record, error) {
 	c, err := o.write(ctx, b, key, selected)
 	if err != nil {

@@ -56,7 +56,7 @@ func (f Filter) compare(a, b store.Entry) int {
 }
 
 func (o *Operator) fits(f Filter, r *record.Record) bool {
-	if f.Waiting && r.State != record.Pending && r.State != record.Running {
+	if f.Waiting && !r.State.Waiting() {
 		return false
 	}
 	return (f.State == "" || r.State == f.State) && (f.Cause == "" || Cause(r) == f.Cause) &&

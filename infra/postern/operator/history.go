@@ -33,8 +33,8 @@ func summarizeHistory(history []record.Change) (changes []Change) {
 	return changes
 }
 
-// LocalCaller names the machine's user, for a stack that has no AWS identities.
-func LocalCaller(context.Context) (string, error) {
+// localCaller names the machine's user, for a stack that has no AWS identities.
+func localCaller(context.Context) (string, error) {
 	if current, err := user.Current(); err == nil {
 		return "local:" + current.Username, nil
 	}

@@ -58,11 +58,11 @@ func (o *Operator) waitingBehind(ctx context.Context, r *record.Record, payload 
 		if line.Excludes(r.Key()) || line.Front(o.Now()) == r.Key() {
 			continue
 		}
-		described, ok, err := o.describeLine(ctx, line)
+		described, err := o.describeLine(ctx, line)
 		if err != nil {
 			return nil, err
 		}
-		if ok {
+		if described.Behind > 0 {
 			found = append(found, described)
 		}
 	}
@@ -81,24 +81,24 @@ func (o *Operator) linesOf(r *record.Record, payload record.Payload) []string {
 	return slices.DeleteFunc(keys, func(key string) bool { return !r.NeedsPlace(record.LineDestination(key), key) })
 }
 
-// describeLine reports false for a line in which nothing waits behind a stored event.
-func (o *Operator) describeLine(ctx context.Context, line order.Line) (_ Line, ok bool, err error) {
+// describeLine returns the zero Line for a line in which nothing waits behind a stored event.
+func (o *Operator) describeLine(ctx context.Context, line order.Line) (Line, error) {
 	if line.Length() < 2 {
-		return Line{}, false, nil
+		return Line{}, nil
 	}
 	r, err := o.Records.Get(ctx, line.Front(o.Now()))
 	if errors.Is(err, store.ErrNotFound) {
-		return Line{}, false, nil
+		return Line{}, nil
 	}
 	if err != nil {
-		return Line{}, false, err
+		return Line{}, err
 	}
 	return Line{
 		Source:      line.Source(),
 		Destination: record.LineDestination(line.Key()),
 		First:       First{ID: r.ID, Type: r.Type, State: r.State, ReceivedAt: r.ReceivedAt, Note: Summarize(r).Note()},
 		Behind:      line.Length() - 1,
-	}, true, nil
+	}, nil
 }
 
 // blockedLines gives the longest lines in which an event waits behind another, and reports whether there may be more.
@@ -116,7 +116,7 @@ func (o *Operator) blockedLines(ctx context.Context) (_ []Line, partial bool, er
 			if err != nil {
 				return err
 			}
-			lines[i], _, err = o.describeLine(ctx, line)
+			lines[i], err = o.describeLine(ctx, line)
 			return err
 		})
 	}

@@ -47,7 +47,7 @@ type Operator struct {
 func New(cfg *config.Config, stack *cloud.Stack, now func() time.Time) *Operator {
 	return &Operator{
 		Config: cfg, Records: stack.Store(now), Queue: stack.WorkQueue(cfg.Layer, now), DeadLetters: stack.DeadLetters,
-		Bucket: stack.Bucket, Vault: stack.Vault, Now: now, Caller: LocalCaller,
+		Bucket: stack.Bucket, Vault: stack.Vault, Now: now, Caller: localCaller,
 	}
 }
 

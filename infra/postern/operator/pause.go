@@ -44,10 +44,9 @@ func (o *Operator) Resume(ctx context.Context, destination, reason string) (wasH
 	}
 	var historyErr error
 	if wasHeld {
-		historyErr = o.recordFor(ctx, destination, "resume", reason)
-	}
-	if historyErr != nil {
-		historyErr = fmt.Errorf("it is resumed, but its history does not say so: %w", historyErr)
+		if err := o.recordFor(ctx, destination, "resume", reason); err != nil {
+			historyErr = fmt.Errorf("it is resumed, but its history does not say so: %w", err)
+		}
 	}
 	err = flow.StartBacklog(ctx, destination)
 	if err != nil {

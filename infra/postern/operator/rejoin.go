@@ -60,20 +60,3 @@ func storedBut(err error) error {
 	}
 	return fmt.Errorf("%w, and sweep will act on it within 15 minutes, but: %w", ErrStored, err)
 }
-
-// relay lets changes that run side by side put their events in line in the order in which they began.
-type relay struct{ previous <-chan struct{} }
-
-// next returns ready, which is closed once all earlier changes have rejoined their lines, and done,
-// which the caller must close once its change has.
-func (r *relay) next() (ready <-chan struct{}, done chan<- struct{}) {
-	if r.previous == nil {
-		first := make(chan struct{})
-		close(first)
-		r.previous = first
-	}
-	ready = r.previous
-	own := make(chan struct{})
-	r.previous = own
-	return ready, own
-}
