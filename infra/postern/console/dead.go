@@ -109,8 +109,6 @@ type deadView struct {
 	Total int
 }
 
-func (deadView) name() string { return "dead" }
-
 func (c *Console) dead(r *http.Request) (reply, error) {
 	dead, err := c.readDead(r.Context(), "")
 	if err != nil {
@@ -124,5 +122,5 @@ func (c *Console) dead(r *http.Request) (reply, error) {
 		}
 		v.Total = counts.Dead
 	}
-	return reply{title: "Dead letters", section: "dead", view: v}, nil
+	return reply{title: "Dead letters", section: "dead", template: "dead", view: v}, nil
 }

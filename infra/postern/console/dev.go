@@ -37,11 +37,10 @@ type refusedView struct {
 	List []Refusal
 }
 
-func (refusedView) name() string { return "refused" }
-
 func (c *Console) refused(request *http.Request) (reply, error) {
 	r := c.options.Refusals
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return reply{title: "Refused requests", section: "refused", refresh: 2 * time.Second, view: refusedView{displayFor(request), slices.Clone(r.list)}}, nil
+	v := refusedView{displayFor(request), slices.Clone(r.list)}
+	return reply{title: "Refused requests", section: "refused", template: "refused", view: v, refresh: 2 * time.Second}, nil
 }

@@ -48,8 +48,6 @@ type eventView struct {
 // change is a line of a unified diff.
 type change struct{ Kind, Text string }
 
-func (eventView) name() string { return "event" }
-
 func (c *Console) eventLink(source, id, did string) string {
 	return c.link("/event", "source", source, "id", id, "did", did)
 }
@@ -85,7 +83,7 @@ func (c *Console) event(r *http.Request) (reply, error) {
 	} else {
 		v.Conflicts, err = o.Conflicts(ctx, stored)
 	}
-	page := reply{title: v.ID, section: "events", view: v, state: stored.State}
+	page := reply{title: v.ID, section: "events", template: "event", view: v, state: stored.State}
 	if stored.State == record.Pending || stored.State == record.Running {
 		page.refresh = 2 * time.Second
 	}

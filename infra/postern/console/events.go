@@ -50,8 +50,6 @@ type eventRow struct {
 	Excerpt operator.Excerpt
 }
 
-func (eventsView) name() string { return "events" }
-
 // Filtered reports whether the list leaves any event out.
 func (v eventsView) Filtered() bool { return v.Filter != operator.Filter{} }
 
@@ -61,7 +59,7 @@ func (v eventsView) Narrowed() bool { return v.Filter != operator.Filter{Contain
 func (c *Console) events(r *http.Request) (reply, error) {
 	o := c.operator()
 	v := c.eventsForm(r)
-	page := reply{title: "Events", section: "events"}
+	page := reply{title: "Events", section: "events", template: "events"}
 	after := r.FormValue("after")
 	var err error
 	v.Filter, err = filterOf(r.Form, o.Now().In(v.Zone))

@@ -12,12 +12,11 @@ type overviewView struct {
 	Chart *chart
 }
 
-func (overviewView) name() string { return "overview" }
-
 func (c *Console) overview(r *http.Request) (reply, error) {
 	o := c.operator()
 	status, err := o.Status(r.Context(), c.options.HooksURL)
-	return reply{title: "Overview", section: "overview", refresh: 10 * time.Second, view: overviewView{status, newChart(status.Recent, o.Now())}}, err
+	v := overviewView{status, newChart(status.Recent, o.Now())}
+	return reply{title: "Overview", section: "overview", template: "overview", view: v, refresh: 10 * time.Second}, err
 }
 
 func (c *Console) changeDestination(r *http.Request) (_ reply, err error) {

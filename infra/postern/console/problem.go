@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/aws/smithy-go"
@@ -14,25 +15,28 @@ import (
 
 var errNoPage = errors.New("there is no such page")
 
+var missingResourceCodes = []string{
+	"ResourceNotFoundException", "NoSuchBucket", "QueueDoesNotExist", "AWS.SimpleQueueService.NonExistentQueue",
+}
+
 // mistake is an error in what the user asked for.
 type mistake struct{ error }
 
 // problemView says what happened and what to do. Detail, if set, is the error as the AWS SDK worded it.
 type problemView struct{ Message, Advice, Detail string }
 
-func (problemView) name() string { return "problem" }
-
-func (c *Console) problem(r *http.Request, err error) (int, reply) {
-	page := func(title, advice string) reply {
-		return reply{title: title, view: problemView{Message: c.options.Explain(err).Error(), Advice: advice}}
+func (c *Console) problem(r *http.Request, err error) reply {
+	page := func(status int, title, advice string) reply {
+		v := problemView{Message: c.options.Explain(err).Error(), Advice: advice}
+		return reply{title: title, template: "problem", view: v, status: status}
 	}
 	switch {
 	case errors.Is(err, store.ErrNotFound), errors.Is(err, errNoPage):
-		return http.StatusNotFound, page("Not found", "Check the spelling, or look for it under Events.")
+		return page(http.StatusNotFound, "Not found", "Check the spelling, or look for it under Events.")
 	case errors.As(err, &operator.NotAllowed{}):
-		return http.StatusConflict, page("Nothing was changed", "Go back and reload, to see how things stand now.")
+		return page(http.StatusConflict, "Nothing was changed", "Go back and reload, to see how things stand now.")
 	case errors.As(err, &mistake{}):
-		return http.StatusBadRequest, page("That will not work", "Go back and correct it.")
+		return page(http.StatusBadRequest, "That will not work", "Go back and correct it.")
 	}
 	v := c.describe(err)
 	if r.Method == http.MethodPost {
@@ -40,7 +44,7 @@ func (c *Console) problem(r *http.Request, err error) (int, reply) {
 	} else {
 		v.Advice += " Then reload this page."
 	}
-	return http.StatusBadGateway, reply{title: "A call to the stack failed", view: v}
+	return reply{title: "A call to the stack failed", template: "problem", view: v, status: http.StatusBadGateway}
 }
 
 // describe explains a failed call to the stack.
@@ -72,7 +76,7 @@ func (c *Console) diagnose(err error) problemView {
 		return problemView{explained, "Start the console again if you change its credentials or region.", err.Error()}
 	case !answered:
 		return problemView{"The stack cannot be reached.", check, err.Error()}
-	case isMissing(answer.ErrorCode()):
+	case slices.Contains(missingResourceCodes, answer.ErrorCode()):
 		return problemView{
 			fmt.Sprintf("The stack's %s resource no longer exists.", call.Service()),
 			"If the stack was deleted or made anew, start the console again.", err.Error(),
@@ -88,12 +92,4 @@ func (c *Console) diagnose(err error) problemView {
 func permissionOf(call *smithy.OperationError) string {
 	service := strings.ToLower(strings.ReplaceAll(call.Service(), " ", ""))
 	return service + ":" + strings.TrimSuffix(call.Operation(), "Batch")
-}
-
-func isMissing(code string) bool {
-	switch code {
-	case "ResourceNotFoundException", "NoSuchBucket", "QueueDoesNotExist", "AWS.SimpleQueueService.NonExistentQueue":
-		return true
-	}
-	return false
 }

@@ -31,8 +31,6 @@ type confirmView struct {
 	Selection, Cause string
 }
 
-func (confirmView) name() string { return "confirm" }
-
 func (c *Console) confirmRedrive(r *http.Request) (reply, error) {
 	cause := r.FormValue("cause")
 	dead, err := c.readDead(r.Context(), cause)
@@ -46,7 +44,7 @@ func (c *Console) confirmRedrive(r *http.Request) (reply, error) {
 	if len(c.selections) > maxSelections {
 		c.selections = slices.Delete(c.selections, 0, 1)
 	}
-	return reply{title: "Redrive", section: "dead", view: confirmView{dead, shown.id, cause}}, nil
+	return reply{title: "Redrive", section: "dead", template: "confirm", view: confirmView{dead, shown.id, cause}}, nil
 }
 
 // redrive is a bulk redrive's progress. The redrive goes on even if its page is closed.
@@ -65,8 +63,6 @@ type redrive struct {
 	stop context.CancelFunc
 }
 
-func (redrive) name() string { return "redrive" }
-
 // Done counts the events dealt with.
 func (r redrive) Done() int { return r.Changed + r.Skipped }
 
@@ -75,8 +71,8 @@ func (r redrive) Stalled() bool { return !r.Ended && time.Now().After(r.due) }
 
 // noteworthyRedrives lists the redrives that get a banner on every page: those under way,
 // and failures that are not dismissed. A redrive has no banner on its own page.
-func (c *Console) noteworthyRedrives(page view) []redrive {
-	shown, _ := page.(redrive)
+func (c *Console) noteworthyRedrives(view any) []redrive {
+	shown, _ := view.(redrive)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	var list []redrive
@@ -184,18 +180,14 @@ func (c *Console) dismissRedrive(r *http.Request) (reply, error) {
 
 func (c *Console) showRedrive(r *http.Request) (reply, error) {
 	job, err := c.withRedrive(r, func(*redrive) {})
-	page := reply{title: "Redrive", section: "dead", view: job}
+	page := reply{title: "Redrive", section: "dead", template: "redrive", view: job}
 	if !job.Ended {
 		page.refresh = 500 * time.Millisecond
 	}
 	return page, err
 }
 
-// blankView renders only the layout. A page fetches it to refresh the redrive banners with no call to the stack.
-type blankView struct{}
-
-func (blankView) name() string { return "blank" }
-
+// redriveNotices renders only the layout. A page fetches it to refresh the redrive banners with no call to the stack.
 func (c *Console) redriveNotices(*http.Request) (reply, error) {
-	return reply{title: "Redrives", section: "dead", view: blankView{}}, nil
+	return reply{title: "Redrives", section: "dead", template: "blank"}, nil
 }

@@ -2,14 +2,15 @@ package console
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"embed"
 	"fmt"
 	"html/template"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"postern/shared/platform/text"
@@ -26,13 +27,12 @@ var (
 	views embed.FS
 )
 
-// view is the data of a page, and names the template that renders it.
-type view interface{ name() string }
-
 // reply is a page, or where to go after a change.
 type reply struct {
 	title, section string
-	view           view
+	// template names the file in views that renders view.
+	template string
+	view     any
 	// refresh, if set, is how often the page's live parts are read again.
 	refresh  time.Duration
 	redirect string
@@ -49,13 +49,12 @@ type frame struct {
 	Title, Section, Label, Notice string
 	Dev                           bool
 	Refresh                       int64
-	View                          view
+	View                          any
 	Redrives                      []redrive
 }
 
 func (c *Console) serve(h handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		status := http.StatusOK
 		var answer reply
 		err := r.ParseForm()
 		if err != nil {
@@ -65,14 +64,12 @@ func (c *Console) serve(h handler) http.Handler {
 		}
 		did := c.takeNotice(r)
 		if err != nil {
-			status, answer = c.problem(r, err)
+			answer = c.problem(r, err)
 			did = ""
 		} else if answer.redirect != "" {
 			c.keepNotice(answer.redirect)
 			http.Redirect(w, r, answer.redirect, http.StatusSeeOther)
 			return
-		} else if answer.status != 0 {
-			status = answer.status
 		}
 		var page bytes.Buffer
 		if err := c.render(&page, answer, notices[did].textFor(answer.state)); err != nil {
@@ -80,7 +77,7 @@ func (c *Console) serve(h handler) http.Handler {
 			return
 		}
 		w.Header().Set("Content-Type", "text/html; charset=utf-8")
-		w.WriteHeader(status)
+		w.WriteHeader(cmp.Or(answer.status, http.StatusOK))
 		_, _ = page.WriteTo(w) // a failure means that the browser left
 	})
 }
@@ -117,7 +114,7 @@ func (c *Console) render(page *bytes.Buffer, r reply, notice string) error {
 	t, err := template.New("layout.html").Funcs(template.FuncMap{
 		"link": c.link, "token": func() string { return c.token }, "ago": c.ago, "seconds": seconds, "cut": record.Cut, "plural": text.Plural,
 		"code": code,
-	}).ParseFS(views, "views/layout.html", "views/"+r.view.name()+".html")
+	}).ParseFS(views, "views/layout.html", "views/"+r.template+".html")
 	if err != nil {
 		return err
 	}
@@ -168,17 +165,10 @@ func seconds(s float64) string {
 	return span(time.Duration(s * float64(time.Second)))
 }
 
+var inBackticks = regexp.MustCompile("`([^`]*)`")
+
 // code escapes a message for HTML, and wraps text between backticks in <code>.
 func code(message string) template.HTML {
-	var markup strings.Builder
-	for {
-		before, rest, _ := strings.Cut(message, "`")
-		quoted, after, closed := strings.Cut(rest, "`")
-		if !closed {
-			markup.WriteString(template.HTMLEscapeString(message))
-			return template.HTML(markup.String()) //nolint:gosec // every part of the message is escaped
-		}
-		fmt.Fprintf(&markup, "%s<code>%s</code>", template.HTMLEscapeString(before), template.HTMLEscapeString(quoted))
-		message = after
-	}
+	markup := inBackticks.ReplaceAllString(template.HTMLEscapeString(message), "<code>$1</code>")
+	return template.HTML(markup) //nolint:gosec // the message is escaped
 }

@@ -32,10 +32,8 @@ type sendView struct {
 	Answer *sender.Reply
 }
 
-func (sendView) name() string { return "send" }
-
 func (v sendView) reply() reply {
-	page := reply{title: "Send a test event", section: "send", view: v}
+	page := reply{title: "Send a test event", section: "send", template: "send", view: v}
 	if v.Problem != "" {
 		page.status = http.StatusBadRequest
 	}
