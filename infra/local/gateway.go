@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"encoding/base64"
 	"io"
+	"maps"
 	"mime"
 	"net"
 	"net/http"
@@ -32,9 +33,7 @@ func GatewayEvent(r provider.Request, requestID string, arrived time.Time) event
 		Headers:        map[string]string{"host": host, "x-forwarded-proto": scheme},
 		PathParameters: map[string]string{"proxy": belowHooks}, Body: string(r.Body),
 	}
-	for name, value := range r.Headers {
-		e.Headers[name] = value
-	}
+	maps.Copy(e.Headers, r.Headers)
 	e.RequestContext = events.APIGatewayV2HTTPRequestContext{
 		RouteKey: e.RouteKey, Stage: "$default", RequestID: requestID, DomainName: host, TimeEpoch: arrived.UnixMilli(),
 		HTTP: events.APIGatewayV2HTTPRequestContextHTTPDescription{Method: r.Method, Path: e.RawPath, SourceIP: "127.0.0.1"},
@@ -48,16 +47,8 @@ func GatewayEvent(r provider.Request, requestID string, arrived time.Time) event
 	return e
 }
 
-// gateway stands in for API Gateway.
-type gateway struct {
-	// receive gives the function as it is now, since a deploy replaces it.
-	receive func() *receive.Receiver
-	timeout time.Duration
-	now     func() time.Time
-	refused func(context.Context, receive.Request)
-}
-
-func (g gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+// serveHooks stands in for API Gateway.
+func (s *Stack) serveHooks(w http.ResponseWriter, r *http.Request) {
 	// Not a ServeMux, which would redirect a path that API Gateway passes on as it is.
 	if !strings.HasPrefix(r.RequestURI, "/hooks/") {
 		http.NotFound(w, r)
@@ -75,10 +66,10 @@ func (g gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	for name, values := range r.Header {
 		request.Headers[strings.ToLower(name)] = strings.Join(values, ",")
 	}
-	event := GatewayEvent(request, rand.Text()[:10], g.now())
+	event := GatewayEvent(request, rand.Text()[:10], s.options.Now())
 	event.RequestContext.HTTP.SourceIP, _, _ = net.SplitHostPort(r.RemoteAddr)
 
-	response, err := g.invoke(event)
+	response, err := s.invokeReceive(event)
 	if err != nil {
 		http.Error(w, `{"message":"Internal Server Error"}`, http.StatusInternalServerError)
 		return
@@ -90,21 +81,21 @@ func (g gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_, _ = io.WriteString(w, response.Body) // a failure means that the sender left
 }
 
-// invoke does not take the request's context: a function runs on when its caller hangs up.
-func (g gateway) invoke(event events.APIGatewayV2HTTPRequest) (response receive.Response, err error) {
-	ctx, cancel := context.WithTimeout(context.Background(), g.timeout)
+// invokeReceive does not take the request's context: a function runs on when its caller hangs up.
+func (s *Stack) invokeReceive(event events.APIGatewayV2HTTPRequest) (response receive.Response, err error) {
+	ctx, cancel := context.WithTimeout(context.Background(), s.template.Resources.Receiver.Properties.timeout())
 	defer cancel()
 	var answer []byte
 	payload, err := json.Marshal(event, jsontext.AllowInvalidUTF8(true))
 	if err == nil {
-		answer, err = g.receive().Invoke(ctx, payload)
+		answer, err = s.receiver().Invoke(ctx, payload)
 	}
 	if err == nil {
 		err = json.Unmarshal(answer, &response)
 	}
-	if response.Status == http.StatusUnauthorized {
+	if response.Status == http.StatusUnauthorized && s.options.Refused != nil {
 		request, _ := receive.DecodeEvent(payload) // receive has just read it
-		g.refused(ctx, request)
+		s.options.Refused(ctx, s, request)
 	}
 	return response, err
 }

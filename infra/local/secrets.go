@@ -2,6 +2,7 @@ package local
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"postern/shared/config"
@@ -9,6 +10,7 @@ import (
 	"postern/shared/platform/secrets"
 	"postern/shared/provider"
 	"postern/shared/provider/sign"
+	"postern/shared/receive"
 	"postern/shared/upstream/oauth"
 	"postern/shared/upstream/recipe"
 )
@@ -29,12 +31,19 @@ func DevelopmentSecrets(cfg *config.Config) map[string]string {
 			values[secrets.Signing(name)] = sign.DevelopmentSecret(source.Provider)
 		}
 		if slices.Contains(cfg.SourceSecrets(), secrets.API(name)) {
-			values[secrets.API(name)] = developmentAPISecret(source)
+			values[secrets.API(name)] = cmp.Or(developmentAPISecrets[source.API.Auth], "postern-local-development-token")
 		}
 	}
 	return values
 }
 
-func developmentAPISecret(source *config.Source) string {
-	return cmp.Or(developmentAPISecrets[source.API.Auth], "postern-local-development-token")
+// DevelopmentKeys adds the key that `postern send` signs with to the keys that providers publish.
+type DevelopmentKeys struct{ receive.Keys }
+
+// For fetches nothing for a request that names the development key.
+func (k DevelopmentKeys) For(ctx context.Context, source *config.Source, r provider.Request, secret string) ([]string, error) {
+	if name, err := source.Provider.KeyName(r); err == nil && name == sign.DevelopmentKeyName {
+		return []string{sign.DevelopmentSecret(source.Provider)}, nil
+	}
+	return k.Keys.For(ctx, source, r, secret)
 }

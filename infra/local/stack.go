@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -117,8 +118,7 @@ func (s *Stack) start(ctx context.Context) (err error) {
 		return err
 	}
 
-	api := gateway{s.receiver, s.template.Resources.Receiver.Properties.timeout(), o.Now, s.refused}
-	address, err := s.serve("--listen", o.Listen, api)
+	address, err := s.serve("--listen", o.Listen, http.HandlerFunc(s.serveHooks))
 	if err != nil {
 		return err
 	}
@@ -137,12 +137,6 @@ func (s *Stack) start(ctx context.Context) (err error) {
 		s.running.Go(func() { s.poll(background) })
 	}
 	return nil
-}
-
-func (s *Stack) refused(ctx context.Context, r receive.Request) {
-	if s.options.Refused != nil {
-		s.options.Refused(ctx, s, r)
-	}
 }
 
 func (s *Stack) startAWS(ctx context.Context) error {
@@ -220,8 +214,8 @@ func (s *Stack) Outputs() map[string]string {
 
 // Close stops the stack.
 func (s *Stack) Close() {
-	for i := len(s.closers) - 1; i >= 0; i-- {
-		s.closers[i]()
+	for _, closer := range slices.Backward(s.closers) {
+		closer()
 	}
 	s.transport.CloseIdleConnections()
 }

@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,9 +39,7 @@ type localQueue struct{ arn, url string }
 func (s *standIns) add(ctx context.Context, targets []destination.Target) error {
 	for _, target := range targets {
 		cfg := s.emulator
-		if target.Region != "" {
-			cfg.Region = target.Region
-		}
+		cfg.Region = cmp.Or(target.Region, cfg.Region)
 		var err error
 		switch target.Service {
 		case destination.SQS:

@@ -60,6 +60,3 @@ Resources:
     ProcessFunction:
         Properties:
             Timeout: 270
-    SweepFunction:
-        Properties:
-            Timeout: 58

@@ -21,7 +21,9 @@ var builtTemplate []byte
 // template is what the local stack takes from template.yaml.
 type template struct {
 	Parameters struct {
-		Concurrency numberParameter `yaml:"ProcessConcurrency"`
+		Concurrency struct {
+			Default int `yaml:"Default"`
+		} `yaml:"ProcessConcurrency"`
 	} `yaml:"Parameters"`
 	Resources struct {
 		Table     resource[tableProperties]    `yaml:"EventTable"`
@@ -29,12 +31,7 @@ type template struct {
 		Dead      resource[queueProperties]    `yaml:"DeadLetterQueue"`
 		Receiver  resource[functionProperties] `yaml:"ReceiveFunction"`
 		Processor resource[functionProperties] `yaml:"ProcessFunction"`
-		Sweeper   resource[functionProperties] `yaml:"SweepFunction"`
 	} `yaml:"Resources"`
-}
-
-type numberParameter struct {
-	Default int `yaml:"Default"`
 }
 
 type resource[T any] struct {
