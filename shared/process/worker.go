@@ -18,7 +18,7 @@ const (
 	// firstPollAfter is how old the batch is when the worker starts to poll the queue.
 	// A quick event on a quiet stack is done sooner, and so costs no poll.
 	firstPollAfter = 500 * time.Millisecond
-	// A shift is the time for which a worker takes new work. LongestShift and shortestShift bound it.
+	// LongestShift and shortestShift bound a shift, the time for which a worker takes new work.
 	// Shifts differ in length, so that workers do not wind down together.
 	LongestShift  = 220 * time.Second
 	shortestShift = 2 * time.Minute

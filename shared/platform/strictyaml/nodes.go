@@ -65,6 +65,7 @@ func child(node *yaml.Node, step string) (found *yaml.Node, line int) {
 
 // expand follows an alias, and replaces a mapping's merge key, <<, with the entries that the key brings in.
 // The written entries keep their order, which decoding the whole mapping into a Go map would lose.
+// The inherited entries follow, sorted by key.
 func expand(node *yaml.Node) *yaml.Node {
 	if node.Kind == yaml.AliasNode {
 		node = node.Alias
