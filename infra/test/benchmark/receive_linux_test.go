@@ -52,10 +52,10 @@ func compare(b *testing.B, name, unit string, ours, theirs []float64) {
 
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
-// build compiles a function as for a deployment, but with a configuration of the benchmark's own, and returns the binary's path.
+// build compiles a function as for a deployment, and returns the binary's path.
 func build(b *testing.B, pkg string) string {
 	binary := filepath.Join(b.TempDir(), filepath.Base(pkg))
-	command := exec.Command("go", "build", "-overlay=testdata/overlay.json", "-trimpath", "-tags=lambda.norpc", "-ldflags=-s -w", "-o", binary, pkg)
+	command := exec.Command("go", "build", "-trimpath", "-tags=lambda.norpc", "-ldflags=-s -w", "-o", binary, pkg)
 	command.Env = append(os.Environ(), "CGO_ENABLED=0")
 	output, err := command.CombinedOutput()
 	if err != nil {

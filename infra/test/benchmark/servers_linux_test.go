@@ -43,6 +43,7 @@ func startServices(b *testing.B) *services {
 		"AWS_CONFIG_FILE=" + os.DevNull,
 		"AWS_SHARED_CREDENTIALS_FILE=" + os.DevNull,
 		"AWS_EC2_METADATA_DISABLED=true",
+		"POSTERN_CONFIG_DIR=testdata",
 		"POSTERN_TABLE=table",
 		"POSTERN_BUCKET=bucket",
 		"POSTERN_QUEUE_URL=work",
@@ -83,6 +84,8 @@ func (s *services) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch r.Header.Get("X-Amz-Target") {
 	case "secretsmanager.GetSecretValue":
 		fmt.Fprintf(w, `{"SecretString":%q,"CreatedDate":1}`, signingKey)
+	case "DynamoDB_20120810.GetItem", "AmazonSQS.GetQueueAttributes":
+		fmt.Fprint(w, "{}")
 	case "DynamoDB_20120810.PutItem":
 		s.writes.Add(1)
 		fmt.Fprint(w, "{}")
