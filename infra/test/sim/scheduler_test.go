@@ -2,6 +2,7 @@ package sim
 
 import (
 	"cmp"
+	"container/heap"
 	"context"
 	"errors"
 	"hash/maphash"
@@ -47,42 +48,25 @@ type step struct {
 	do    func()
 }
 
-func (s step) before(other step) bool {
-	return s.at < other.at || s.at == other.at && s.order < other.order
-}
-
-// agenda is a binary heap of steps, with the earliest first. container/heap would allocate twice for each step.
+// agenda is a heap of steps, with the earliest first.
 type agenda []step
 
-func (a *agenda) push(s step) {
-	heap := append(*a, s)
-	i := len(heap) - 1
-	for ; i > 0 && s.before(heap[(i-1)/2]); i = (i - 1) / 2 {
-		heap[i] = heap[(i-1)/2]
-	}
-	heap[i], *a = s, heap
+func (a agenda) Len() int { return len(a) }
+func (a agenda) Less(i, j int) bool {
+	return cmp.Or(cmp.Compare(a[i].at, a[j].at), a[i].order-a[j].order) < 0
 }
+func (a agenda) Swap(i, j int) { a[i], a[j] = a[j], a[i] }
+func (a *agenda) Push(s any)   { *a = append(*a, s.(step)) }
 
-func (a *agenda) pop() step {
-	heap, size := *a, len(*a)-1
-	first, last := heap[0], heap[size]
-	i := 0
-	for child := 1; child < size; child = 2*i + 1 {
-		if child+1 < size && heap[child+1].before(heap[child]) {
-			child++
-		}
-		if last.before(heap[child]) {
-			break
-		}
-		heap[i], i = heap[child], child
-	}
-	heap[i], *a = last, heap[:size]
-	return first
+func (a *agenda) Pop() any {
+	last := (*a)[len(*a)-1]
+	*a = (*a)[:len(*a)-1]
+	return last
 }
 
 func (s *scheduler) after(d time.Duration, do func()) {
 	s.steps++
-	s.agenda.push(step{time.Now().UnixNano() + int64(d), s.steps, do})
+	heap.Push(&s.agenda, step{time.Now().UnixNano() + int64(d), s.steps, do})
 }
 
 func (s *scheduler) upTo(d time.Duration) time.Duration {
@@ -132,7 +116,7 @@ func (s *scheduler) run(afterEach func()) {
 			}
 			continue
 		}
-		s.agenda.pop().do()
+		heap.Pop(&s.agenda).(step).do()
 	}
 }
 
