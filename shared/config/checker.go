@@ -3,8 +3,6 @@ package config
 import (
 	"errors"
 	"fmt"
-	"net/netip"
-	"net/url"
 	"slices"
 	"strings"
 )
@@ -50,13 +48,4 @@ func IsName(name string) bool {
 	return name != "" && len(name) <= 64 && !strings.ContainsFunc(name, func(r rune) bool {
 		return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && r != '-' && r != '_'
 	})
-}
-
-// IsHTTP reports whether the URL's scheme is http or https.
-func IsHTTP(u *url.URL) bool { return u.Scheme == "http" || u.Scheme == "https" }
-
-// IsProtected reports whether a request to the URL is encrypted, or never leaves the machine.
-func IsProtected(u *url.URL) bool {
-	address, err := netip.ParseAddr(u.Hostname())
-	return u.Scheme == "https" || strings.EqualFold(u.Hostname(), "localhost") || err == nil && address.IsLoopback()
 }
