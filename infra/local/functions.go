@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/aws/aws-lambda-go/lambda"
 	"postern/functions/boot"
 	pollwiring "postern/functions/poll/wiring"
 	processwiring "postern/functions/process/wiring"
@@ -15,10 +14,13 @@ import (
 	"postern/shared/event"
 	"postern/shared/platform/cloud"
 	"postern/shared/platform/sandbox"
+	"postern/shared/platform/sleep"
 	"postern/shared/poll"
 	"postern/shared/process"
 	"postern/shared/receive"
 	"postern/shared/sweep"
+
+	"github.com/aws/aws-lambda-go/lambda"
 )
 
 // The functions' logical ids in template.yaml.
@@ -99,7 +101,7 @@ func (s *Stack) Handler(function string) lambda.Handler {
 
 // schedule stands in for sweep's schedule. It wakes due records every second, and runs all of sweep once a minute.
 func (s *Stack) schedule(ctx context.Context) {
-	for tick := 1; pause(ctx, sweepEvery); tick++ {
+	for tick := 1; sleep.For(ctx, sweepEvery); tick++ {
 		if tick%sweepsPerGauge == 0 {
 			_ = s.Sweeper().Handle(ctx) // it logs its own failure
 			continue
@@ -112,16 +114,7 @@ func (s *Stack) schedule(ctx context.Context) {
 
 // poll looks every second for a source that is due.
 func (s *Stack) poll(ctx context.Context) {
-	for pause(ctx, sweepEvery) {
+	for sleep.For(ctx, sweepEvery) {
 		_ = s.Poller().Handle(ctx) // it logs its own failure
-	}
-}
-
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
 	}
 }

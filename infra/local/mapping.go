@@ -2,6 +2,7 @@ package local
 
 import (
 	"context"
+	"postern/shared/platform/sleep"
 	"slices"
 	"time"
 
@@ -42,7 +43,7 @@ func (s *Stack) nextBatch(ctx context.Context) []events.SQSMessage {
 		if err != nil && ctx.Err() == nil {
 			s.options.Log.Error(ctx, "poll a queue", err)
 		}
-		pause(ctx, pollEvery)
+		sleep.For(ctx, pollEvery)
 	}
 	return nil
 }

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"time"
 
-	"github.com/spf13/cobra"
 	"postern/infra/postern/console"
 	"postern/infra/postern/operator"
+	"postern/shared/platform/sleep"
+
+	"github.com/spf13/cobra"
 )
 
 // anyPort has the system pick a free port.
@@ -48,7 +50,7 @@ The address that it prints holds a random token, so keep it to yourself.`,
 // A console stays open for days, and must not change events under an outdated configuration.
 func (a *app) followDeploys(ctx context.Context, t *target, every time.Duration, use func(*operator.Operator)) {
 	warnedOf := ""
-	for sleep(ctx, every) {
+	for sleep.For(ctx, every) {
 		described, err := t.location.describe(ctx)
 		layer := described.outputs["ConfigLayer"]
 		// A stack that cannot be reached needs no warning here, since the console's pages report that.

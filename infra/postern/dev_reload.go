@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"postern/shared/config"
+	"postern/shared/platform/sleep"
 )
 
 // reloadEvery is how often dev reads its files.
@@ -35,7 +36,7 @@ func (a *app) reloadOnSave(ctx context.Context, running config.Files, deploy fun
 	}
 	handled := snapshot{files: running}
 	previous := handled
-	for sleep(ctx, reloadEvery) {
+	for sleep.For(ctx, reloadEvery) {
 		var current snapshot
 		current.files, current.err = a.gatherConfig("")
 		// Wait for two equal reads in a row, so that a half-written file is not deployed.

@@ -7,12 +7,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spf13/cobra"
 	"postern/infra/postern/operator"
 	"postern/shared/delivery"
 	"postern/shared/delivery/destination"
+	"postern/shared/platform/sleep"
 	"postern/shared/platform/text"
 	"postern/shared/store/record"
+
+	"github.com/spf13/cobra"
 )
 
 const (
@@ -173,7 +175,7 @@ func (l *listener) follow(ctx context.Context, follower *operator.Follower, unti
 		if isLast && !failing {
 			return nil
 		}
-		if !sleep(ctx, listenInterval) {
+		if !sleep.For(ctx, listenInterval) {
 			return nil
 		}
 	}

@@ -12,11 +12,12 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"postern/shared/platform/text"
+	"postern/shared/provider/field"
+
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/term"
-	"postern/shared/platform/text"
-	"postern/shared/provider/field"
 )
 
 // say writes a message for the user to standard error.
@@ -144,14 +145,4 @@ func (a *app) readInput(name string, limit int) ([]byte, error) {
 		return nil, fmt.Errorf("%s is over the limit of %d KiB", label, limit>>10)
 	}
 	return content, err
-}
-
-// sleep waits, and reports false if the context ended first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }

@@ -7,16 +7,18 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/spf13/cobra"
 	"postern/infra/postern/operator"
 	"postern/shared/config"
 	"postern/shared/platform/secrets"
+	"postern/shared/platform/sleep"
 	"postern/shared/platform/telemetry"
 	"postern/shared/platform/text"
 	"postern/shared/poll"
 	"postern/shared/provider"
 	"postern/shared/store/record"
 	"postern/shared/upstream"
+
+	"github.com/spf13/cobra"
 )
 
 const (
@@ -112,7 +114,7 @@ func (a *app) pollPages(ctx context.Context, p *poll.Poller, pass poll.Pass) (ta
 		next, err := p.Page(ctx, pass, address, &tally)
 		if wait := poll.Wait(err); wait > 0 && wait <= maxPollWait && waits < maxPollWaits {
 			a.say("  %v; waiting %s", err, wait.Round(time.Second))
-			if !sleep(ctx, wait) {
+			if !sleep.For(ctx, wait) {
 				return tally, ctx.Err()
 			}
 			waits++

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"time"
 
+	"postern/shared/platform/sleep"
 	"postern/shared/store"
 	"postern/shared/store/record"
 )
@@ -45,7 +46,7 @@ func (j *job) storeReport(ctx context.Context, report record.Report) error {
 	for err != nil && !errors.Is(err, errSuperseded) {
 		if !errors.Is(err, store.ErrChanged) {
 			mayBeStored = true
-			if !sleep(ctx, pause) {
+			if !sleepWithinDeadline(ctx, pause) {
 				break
 			}
 			pause = min(2*pause, maxSettleWait)
@@ -69,18 +70,14 @@ func (j *job) applyReport(ctx context.Context, report record.Report) error {
 	return j.conclude(ctx, &r)
 }
 
-// sleep waits and reports true, unless ctx ends first or its deadline would leave under a second after the wait.
-func sleep(ctx context.Context, wait time.Duration) bool {
+// sleepWithinDeadline waits and reports true, unless ctx ends first
+// or the deadline would leave under a second after the wait.
+func sleepWithinDeadline(ctx context.Context, wait time.Duration) bool {
 	deadline, ok := ctx.Deadline()
 	if ok && time.Until(deadline) < wait+time.Second {
 		return false
 	}
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(wait):
-		return true
-	}
+	return sleep.For(ctx, wait)
 }
 
 // checkpoint stores the results so far of an attempt in which some deliveries still run.

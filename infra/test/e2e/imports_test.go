@@ -19,7 +19,7 @@ func goList(t *testing.T, args ...string) []string {
 
 // layers orders the packages of shared/. A package may import only from lower layers.
 var layers = [][]string{
-	{"event", "store/record", "platform/httpclient", "platform/secrets", "platform/strictyaml", "platform/telemetry", "platform/text", "platform/version"},
+	{"event", "store/record", "platform/httpclient", "platform/secrets", "platform/sleep", "platform/strictyaml", "platform/telemetry", "platform/text", "platform/version"},
 	{"delivery", "delivery/reason", "handlers", "provider/field", "store"},
 	{"delivery/jq", "delivery/order", "provider", "provider/handover", "upstream/oauth", "upstream/recipe"},
 	{"provider/preset", "provider/sign"},
