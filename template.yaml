@@ -1401,7 +1401,7 @@ Outputs:
     Description: The work queue.
     Value: !Ref WorkQueue
   DeadLetterQueueUrl:
-    Description: The queue of notices about dead events.
+    Description: The queue with a message for each dead event.
     Value: !Ref DeadLetterQueue
   Bucket:
     Description: The bucket of large bodies.

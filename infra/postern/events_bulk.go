@@ -34,7 +34,7 @@ func (a *app) changeMany(ctx context.Context, f changeFlags) error {
 	// A redrive clears the queue even if it selected nothing, since an earlier run may have been interrupted here.
 	if err == nil && (selected.anyDead || f.Action == operator.Redrive) {
 		bar := a.progress(-1, "clearing the dead-letter queue")
-		err = errors.Join(t.ClearNotices(ctx, 10*time.Minute), bar.Finish())
+		err = errors.Join(t.ClearDeadLetters(ctx, 10*time.Minute), bar.Finish())
 	}
 	if err == nil && a.json {
 		err = printJSON(a, tally)

@@ -14,7 +14,7 @@ import (
 
 func (a *app) dlqRedriveCommand() *cobra.Command {
 	return a.changeCommand("dlq", operator.Redrive, "Give dead events fresh retries",
-		`Sends dead events to the destinations that lack them, and clears their notices from
+		`Sends dead events to the destinations that lack them, and clears their messages from
 the dead-letter queue. With no filter it takes them all.`)
 }
 
@@ -144,7 +144,7 @@ func (a *app) changeOne(ctx context.Context, f changeFlags, name operator.Name) 
 		a.say("%s was %s and is now %s, in %s%s.", label, before.State, after.State, t.label, f.deliveringTo(recipients))
 	}
 	if before.State == record.Dead {
-		err = t.ClearNotices(ctx, 10*time.Second)
+		err = t.ClearDeadLetters(ctx, 10*time.Second)
 	}
 	if err == nil && a.json {
 		err = printJSON(a, operator.Summarize(after))

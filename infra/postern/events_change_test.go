@@ -140,7 +140,7 @@ func TestInterruptedRedriveCanBeRepeated(t *testing.T) {
 	equal(t, "delivered", delivered(s), "a b c d")
 }
 
-func TestRedriveClearsOnlyItsNotices(t *testing.T) {
+func TestRedriveClearsOnlyItsDeadLetters(t *testing.T) {
 	t.Parallel()
 	s := localtest.Start(t, twoSources)
 	s.Shop.Answer(http.StatusGone, http.StatusGone)
@@ -148,9 +148,9 @@ func TestRedriveClearsOnlyItsNotices(t *testing.T) {
 	s.Send("ship", `{"id":"b"}`, http.StatusOK)
 	s.Drain()
 	do(t, s, "dlq redrive --destination shop --yes").want(0, "changed 1 event")
-	notices, err := s.Cloud.DeadLetters.Receive(t.Context(), time.Minute, 0)
-	if err != nil || len(notices) != 1 || !strings.Contains(notices[0].Body, `"id":"b"`) {
-		t.Errorf("left %v, %v", notices, err)
+	letters, err := s.Cloud.DeadLetters.Receive(t.Context(), time.Minute, 0)
+	if err != nil || len(letters) != 1 || !strings.Contains(letters[0].Body, `"id":"b"`) {
+		t.Errorf("left %v, %v", letters, err)
 	}
 }
 

@@ -42,7 +42,7 @@ type job struct {
 	stored  *record.Record
 	request loadedRequest
 	lines   jobLines
-	// announcedAttempt is the attempt for which this job has sent a dead-letter notice, or zero.
+	// announcedAttempt is the attempt for which this job has sent a dead letter, or zero.
 	announcedAttempt int
 }
 
@@ -113,9 +113,9 @@ func (j *job) noteStored(r *record.Record) {
 	j.lines.note(r.Lines()...)
 }
 
-// redrive acts on a notice that an operator has moved back from the dead-letter queue.
+// redrive acts on a dead letter that an operator has moved back from the dead-letter queue.
 func (j *job) redrive(ctx context.Context, r *record.Record) error {
-	// The notice is sent before the death is stored, so it can come back while the record is still Running.
+	// The dead letter is sent before the death is stored, so it can come back while the record is still Running.
 	if r.State == record.Running {
 		return errKeepMessage
 	}

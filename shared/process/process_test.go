@@ -161,19 +161,19 @@ func TestOnlyTheFailedDeliveryIsRetried(t *testing.T) {
 	})
 }
 
-func TestRedrivenNoticeRenewsTheRetries(t *testing.T) {
+func TestRedrivenDeadLetterRenewsTheRetries(t *testing.T) {
 	run(t, func(t *testing.T, f *fixture) {
 		f.shop = answer(event.Permanent(errors.New("refused")))
 		f.receive("paid")
 		expect.Equal(t, f.handle(), 0)
 		r := f.expect(record.Dead, 1, 1)
-		notices, err := f.dead.Receive(t.Context(), time.Minute, 0)
+		letters, err := f.dead.Receive(t.Context(), time.Minute, 0)
 		expect.NoError(t, err)
-		expect.Equal(t, len(notices), 1)
-		expect.Equal(t, notices[0].Body, `{"format":1,"source":"pay","key":"`+r.Key()+`","id":"evt_1","attempt":1,"reason":"shop: refused"}`)
+		expect.Equal(t, len(letters), 1)
+		expect.Equal(t, letters[0].Body, `{"format":1,"source":"pay","key":"`+r.Key()+`","id":"evt_1","attempt":1,"reason":"shop: refused"}`)
 
 		f.shop = answer(nil)
-		f.work.Add(notices[0].Body, 0)
+		f.work.Add(letters[0].Body, 0)
 		expect.Equal(t, f.handle(), 0)
 		f.expect(record.Done, 1, 2)
 	})

@@ -10,7 +10,7 @@
 //
 // A job takes one event as far as it can go, and never waits for long. Each step has a file.
 //
-//  1. job.go reads the record, and settles an attempt that crashed. If the message is a notice that was redriven from
+//  1. job.go reads the record, and settles an attempt that crashed. If the message is a dead letter that was redriven from
 //     the dead-letter queue, the event gets fresh retries.
 //  2. seat.go reserves memory for the body. An event that was in a worker that crashed runs beside fewer jobs.
 //  3. route.go gives a new event its deliveries.

@@ -37,7 +37,7 @@ func (j *job) mustStore(r *record.Record) bool {
 }
 
 // conclude stores the state that the record's deliveries call for.
-// A death is stored only after its dead-letter notice is sent.
+// A death is stored only after its dead letter is sent.
 func (j *job) conclude(ctx context.Context, r *record.Record) error {
 	now := j.Now()
 	if r.State.Waiting() {
@@ -47,8 +47,8 @@ func (j *job) conclude(ctx context.Context, r *record.Record) error {
 		r.ScheduleWake(j.newWaits(r).includes, now)
 	}
 	if r.State == record.Dead && j.announcedAttempt != r.Attempt {
-		if err := j.DeadLetters.Send(ctx, r.Notice()); err != nil {
-			j.logFailure(ctx, fmt.Errorf("send the dead-letter notice: %w", err))
+		if err := j.DeadLetters.Send(ctx, r.DeadLetter()); err != nil {
+			j.logFailure(ctx, fmt.Errorf("send the dead letter: %w", err))
 			// Store the results all the same, so that what was delivered is not sent again.
 			r.PostponeDeath(now)
 		} else {

@@ -37,7 +37,7 @@ func books(handler event.Handler) func(*local.Options) {
 
 func accept(context.Context, event.Event) error { return nil }
 
-func notices(t *testing.T, s *localtest.Stack) []events.SQSMessage {
+func letters(t *testing.T, s *localtest.Stack) []events.SQSMessage {
 	t.Helper()
 	messages, err := s.Cloud.DeadLetters.Receive(t.Context(), time.Hour, 0)
 	expect.NoError(t, err)
@@ -77,7 +77,7 @@ func TestRetriesRunOut(t *testing.T) {
 	}
 	r := s.Record("pay", "a", record.Dead)
 	same(t, "attempts", r.Attempt, 3)
-	same(t, "notice", notices(t, s)[0].Body,
+	same(t, "dead letter", letters(t, s)[0].Body,
 		`{"format":1,"source":"pay","key":"`+r.Key()+`","id":"a","attempt":3,"reason":"books: the handler panicked (retries ran out)"}`)
 }
 
@@ -105,30 +105,30 @@ func TestRedriveFromTheAWSConsole(t *testing.T) {
 	s.Drain()
 	s.Record("pay", "a", record.Dead)
 
-	notice, err := record.DecodeMessage(notices(t, s)[0].Body)
+	letter, err := record.DecodeMessage(letters(t, s)[0].Body)
 	expect.NoError(t, err)
 	for range 2 {
-		expect.NoError(t, s.Cloud.Queue.Send(t.Context(), notice))
+		expect.NoError(t, s.Cloud.Queue.Send(t.Context(), letter))
 		s.Drain()
 	}
 	same(t, "attempts", outcomes(s.Record("pay", "a", record.Done)), []string{"1 shop permanent", "2 shop delivered"})
 }
 
-func TestRedriveClearsOnlyItsOwnNotice(t *testing.T) {
+func TestRedriveClearsOnlyItsOwnDeadLetter(t *testing.T) {
 	t.Parallel()
 	s := start(t, localtest.Config)
 	a, b := dead(t, s, "a"), dead(t, s, "b")
 	_, err := s.Operator.Apply(t.Context(), operator.Redrive, a.Key())
 	expect.NoError(t, err)
-	expect.NoError(t, s.Operator.ClearNotices(t.Context(), 10*time.Second))
+	expect.NoError(t, s.Operator.ClearDeadLetters(t.Context(), 10*time.Second))
 	s.Drain()
 	s.Record("pay", "a", record.Done)
-	left := notices(t, s)
-	same(t, "notices", len(left), 1)
-	same(t, "notice", left[0].Body, b.Notice().Encode())
+	left := letters(t, s)
+	same(t, "dead letters", len(left), 1)
+	same(t, "dead letter", left[0].Body, b.DeadLetter().Encode())
 }
 
-func TestNoDeathWithoutItsNotice(t *testing.T) {
+func TestNoDeathWithoutItsDeadLetter(t *testing.T) {
 	t.Parallel()
 	s := start(t, localtest.Config)
 	s.Wire.Refuse(local.ProcessFunction, "sqs:SendMessage", 0, 1)
@@ -138,7 +138,7 @@ func TestNoDeathWithoutItsNotice(t *testing.T) {
 	s.Record("pay", "a", record.Running)
 	s.Later(6 * time.Minute)
 	same(t, "attempts", outcomes(s.Record("pay", "a", record.Dead)), []string{"1 shop permanent"})
-	same(t, "notices", len(notices(t, s)), 1)
+	same(t, "dead letters", len(letters(t, s)), 1)
 }
 
 func TestAnOutcomeIsWrittenAgainAfterAFailure(t *testing.T) {

@@ -70,10 +70,10 @@ func TestFailedExpressionKillsItsOwnDeliveryAndLogsNoBody(t *testing.T) {
 			same(t, "the log has the reason", strings.Contains(s.Log(), strings.TrimPrefix(c.reason, "chat: ")), true)
 			logged(t, s, "VISA", 0)
 
-			notices, err := s.Cloud.DeadLetters.Receive(t.Context(), 0, 0)
+			letters, err := s.Cloud.DeadLetters.Receive(t.Context(), 0, 0)
 			expect.NoError(t, err)
-			same(t, "notices", len(notices), 1)
-			same(t, "the notice quotes the body", strings.Contains(notices[0].Body, "VISA"), false)
+			same(t, "dead letters", len(letters), 1)
+			same(t, "the dead letter quotes the body", strings.Contains(letters[0].Body, "VISA"), false)
 		})
 	}
 }

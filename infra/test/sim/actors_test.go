@@ -248,8 +248,8 @@ func (w *world) meddle() {
 		return
 	}
 	if w.chance(0.2) {
-		notices, _ := w.dead.Receive(context.Background(), time.Minute, 0)
-		for _, m := range notices {
+		letters, _ := w.dead.Receive(context.Background(), time.Minute, 0)
+		for _, m := range letters {
 			w.faults["redrive from the AWS console"]++
 			w.work.Add(m.Body, 0)
 			_ = w.dead.Delete(context.Background(), m.ReceiptHandle)

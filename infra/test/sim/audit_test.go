@@ -60,7 +60,7 @@ type row struct {
 	record record.Record
 	// lives counts, for each destination, the replays of an event that the destination already had.
 	lives   map[string]int
-	notices []int
+	letters []int
 	// wasOver holds the destinations for which an ordered event has at some time needed no place.
 	wasOver map[string]bool
 	// firstReopened is when an ordered event's first redrive or replay was stored, or zero.
@@ -205,8 +205,8 @@ func (w *world) checkChange(r *row, before record.State) {
 }
 
 func (w *world) checkDeath(r *row) {
-	if !slices.Contains(r.notices, r.record.Attempt) {
-		w.violate("%s died without a notice", r.id)
+	if !slices.Contains(r.letters, r.record.Attempt) {
+		w.violate("%s died without a dead letter", r.id)
 	}
 	policy := w.config.Policy(r.source)
 	for _, d := range r.record.Outstanding.Deliveries {
@@ -221,7 +221,7 @@ func (w *world) checkDeath(r *row) {
 func (w *world) sent(m record.Message) {
 	w.messages++
 	if r := w.byKey[m.Key]; r != nil {
-		r.queued, r.notices = true, append(r.notices, m.Attempt)
+		r.queued, r.letters = true, append(r.letters, m.Attempt)
 	}
 }
 

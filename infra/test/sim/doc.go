@@ -30,7 +30,7 @@
 //   - A forged request writes nothing, and an honest retry is never a conflict.
 //   - No delivery has two attempts at once, and none repeats without a fault or an operator.
 //   - A destination gets no more than its concurrency and its rate, and a backlog has one dispatcher and ends empty.
-//   - Retries obey Retry-After up to its cap, and keep one delivery key. No event dies without a notice.
+//   - Retries obey Retry-After up to its cap, and keep one delivery key. No event dies without a dead letter.
 //   - Filters, transforms, confirm, poll and the rules of order hold.
 //   - An event keeps its tenant. Tenants with their own secrets share no duplicate, conflict, line or delivery key.
 //   - A tenant's new secret works at once, and an ended one is refused within a minute.

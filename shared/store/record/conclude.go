@@ -7,7 +7,7 @@ import (
 )
 
 // Conclude gives a waiting record the state that its deliveries call for. A Dead record may be stored only after its
-// dead-letter notice is sent. If the record still waits, ScheduleWake must follow.
+// dead letter is sent. If the record still waits, ScheduleWake must follow.
 func (r *Record) Conclude(retention time.Duration, now time.Time) {
 	due, anyOpen := r.NextDue(EveryDelivery)
 	leaseEnd := r.lastLeaseEnd()
@@ -40,7 +40,7 @@ func (r *Record) die(reason string) {
 	r.Reason = Cut(reason, 2*maxError)
 }
 
-// PostponeDeath undoes a death whose dead-letter notice could not be sent.
+// PostponeDeath undoes a death whose dead letter could not be sent.
 // The deliveries' results stay, so the next message concludes the record again.
 func (r *Record) PostponeDeath(now time.Time) {
 	r.State = Running

@@ -127,7 +127,7 @@ func (o *Outstanding) markDeliveriesAlone() {
 }
 
 // FailRouting gives up an event that cannot be routed.
-// The failure counts as an attempt, because a dead-letter notice must name one.
+// The failure counts as an attempt, because a dead letter must name one.
 func (r *Record) FailRouting(reason string, now time.Time) {
 	r.Attempt++
 	r.appendLog(LogEntry{Attempt: r.Attempt, At: stamp(now), Step: RouteStep, Outcome: Permanent, Error: Cut(reason, maxError)})

@@ -27,7 +27,7 @@ func golden(t *testing.T, name string) string {
 func TestGoldenMessages(t *testing.T) {
 	r := record.New("payments", "evt_1", "paid", start)
 	r.Attempt, r.Reason = 3, "shop: HTTP 400"
-	for name, m := range map[string]record.Message{"wake-up.json": r.WakeUp(), "notice.json": r.Notice()} {
+	for name, m := range map[string]record.Message{"wake-up.json": r.WakeUp(), "notice.json": r.DeadLetter()} {
 		expect.Equal(t, m.Encode()+"\n", golden(t, name))
 		opened, err := record.DecodeMessage(golden(t, name))
 		expect.Equal(t, err, nil)

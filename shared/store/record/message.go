@@ -18,7 +18,7 @@ const (
 )
 
 // Message is a queue message. It only names a record or a backlog, so it can safely be lost, repeated or reordered.
-// A message with an Attempt is a dead-letter notice: it says that the event died in that attempt.
+// A message with an Attempt is a dead letter: it says that the event died in that attempt.
 type Message struct {
 	Format  int    `json:"format"`
 	Source  string `json:"source"`
@@ -33,7 +33,7 @@ type Message struct {
 	// Lines holds the keys of the lines that the event has joined.
 	// Process advances any of them in which the event no longer needs its place.
 	Lines []string `json:"lines,omitempty"`
-	// Origin is zero on a dead-letter notice, and if the sending function had no configuration layer.
+	// Origin is zero on a dead letter, and if the sending function had no configuration layer.
 	Origin Origin `json:"origin,omitzero"`
 	// Delay is how long the queue keeps the message out of sight.
 	Delay time.Duration `json:"-"`
@@ -84,17 +84,17 @@ func BacklogWakeUp(destination string, shard int) Message {
 	return Message{Format: messageFormat, Key: "backlog", Backlog: destination, Shard: shard}
 }
 
-// Notice is the dead-letter queue's message about a dead record.
-func (r *Record) Notice() Message {
-	notice := r.WakeUp()
-	notice.ID = r.ID
-	notice.Attempt = r.Attempt
-	notice.Reason = r.Reason
-	return notice
+// DeadLetter is the dead-letter queue's message about a dead record.
+func (r *Record) DeadLetter() Message {
+	letter := r.WakeUp()
+	letter.ID = r.ID
+	letter.Attempt = r.Attempt
+	letter.Reason = r.Reason
+	return letter
 }
 
-// Announces reports whether m is the dead-letter notice for r's latest attempt.
-// The record may still be Running, because the notice is sent before the death is stored.
+// Announces reports whether m is the dead letter for r's latest attempt.
+// The record may still be Running, because the dead letter is sent before the death is stored.
 func (m Message) Announces(r *Record) bool {
 	return m.Attempt > 0 && m.Attempt == r.Attempt && (r.State == Dead || r.State == Running)
 }

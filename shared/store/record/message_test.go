@@ -28,14 +28,14 @@ func TestMessageEncoding(t *testing.T) {
 	}
 }
 
-func TestNoticeAnnouncesOnlyItsOwnDeath(t *testing.T) {
+func TestDeadLetterAnnouncesOnlyItsOwnDeath(t *testing.T) {
 	r := fresh()
 	attempt(r, policy, result("a", record.Permanent))
-	notice := r.Notice()
-	expect.Equal(t, notice, record.Message{Format: 1, Source: "payments", Key: key, ID: "evt_1", Attempt: 1, Reason: "a: why"})
-	expect.Equal(t, []bool{notice.Announces(r), r.WakeUp().Announces(r)}, []bool{true, false})
+	letter := r.DeadLetter()
+	expect.Equal(t, letter, record.Message{Format: 1, Source: "payments", Key: key, ID: "evt_1", Attempt: 1, Reason: "a: why"})
+	expect.Equal(t, []bool{letter.Announces(r), r.WakeUp().Announces(r)}, []bool{true, false})
 	expect.Equal(t, r.Redrive(start), nil)
-	expect.Equal(t, notice.Announces(r), false)
+	expect.Equal(t, letter.Announces(r), false)
 	attempt(r, policy, result("a", record.Permanent))
-	expect.Equal(t, notice.Announces(r), false)
+	expect.Equal(t, letter.Announces(r), false)
 }

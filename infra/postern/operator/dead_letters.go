@@ -14,9 +14,9 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// ClearNotices deletes the dead-letter queue's messages about events that are no longer dead, until budget has
+// ClearDeadLetters deletes the dead-letter queue's messages about events that are no longer dead, until budget has
 // passed. A message that it misses is harmless: moved back to the work queue, it is an ordinary wake-up.
-func (o *Operator) ClearNotices(ctx context.Context, budget time.Duration) error {
+func (o *Operator) ClearDeadLetters(ctx context.Context, budget time.Duration) error {
 	end := o.Now().Add(budget)
 	var mu sync.Mutex
 	var kept []string
@@ -24,7 +24,7 @@ func (o *Operator) ClearNotices(ctx context.Context, budget time.Duration) error
 	group.SetLimit(concurrency)
 	var err error
 	for o.Now().Before(end) {
-		// Received notices stay hidden for the whole run, or those that are kept would keep coming back.
+		// Received dead letters stay hidden for the whole run, or those that are kept would keep coming back.
 		var messages []events.SQSMessage
 		messages, err = o.DeadLetters.Receive(ctx, budget+time.Second, time.Second)
 		if len(messages) == 0 {
@@ -46,7 +46,7 @@ func (o *Operator) ClearNotices(ctx context.Context, budget time.Duration) error
 	err = errors.Join(err, group.Wait())
 	for _, receipt := range kept {
 		group.Go(func() error {
-			_ = o.DeadLetters.Hide(context.WithoutCancel(ctx), receipt, 0) // on failure, the notice shows again when its time is up
+			_ = o.DeadLetters.Hide(context.WithoutCancel(ctx), receipt, 0) // on failure, the dead letter shows again when its time is up
 			return nil
 		})
 	}
