@@ -175,7 +175,7 @@ func (c *Console) changeEvent(r *http.Request) (reply, error) {
 		return reply{}, err
 	}
 	if before.State == record.Dead {
-		c.work.Go(func() { _ = o.ClearDeadLetters(c.life, 10*time.Second) }) // a leftover notice is harmless
+		c.work.Go(func() { _ = o.ClearDeadLetters(c.life, 10*time.Second) }) // a leftover dead letter is harmless
 	}
 	return reply{redirect: c.eventLink("/event", operator.NameOf(before), "did", string(action))}, nil
 }

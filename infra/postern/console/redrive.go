@@ -122,7 +122,7 @@ func (c *Console) startRedrive(r *http.Request) (_ reply, err error) {
 	c.work.Go(func() {
 		defer stop()
 		c.runRedrive(ctx, bulk, chosen.keys, job)
-		_ = c.operator().ClearDeadLetters(c.life, 10*time.Minute) // a leftover notice is harmless
+		_ = c.operator().ClearDeadLetters(c.life, 10*time.Minute) // a leftover dead letter is harmless
 	})
 	return reply{redirect: c.link("/redrive", "n", job.Number)}, nil
 }
