@@ -44,13 +44,13 @@ func (m Measure) WithTotal() Measure {
 }
 
 // Gauge measures how many there are.
-func Gauge(name string, n int) Measure {
-	return Measure{name: name, unit: "Count", value: float64(n)}
+func Gauge(name string, n int, by ...string) Measure {
+	return Measure{name: name, unit: "Count", value: float64(n), by: by}
 }
 
 // Seconds measures a duration.
-func Seconds(name string, d time.Duration) Measure {
-	return Measure{name: name, unit: "Seconds", value: d.Round(time.Millisecond).Seconds()}
+func Seconds(name string, d time.Duration, by ...string) Measure {
+	return Measure{name: name, unit: "Seconds", value: d.Round(time.Millisecond).Seconds(), by: by}
 }
 
 // Text shortens a sender's text for a log line.

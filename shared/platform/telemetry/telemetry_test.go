@@ -47,6 +47,15 @@ func TestTotalIsASecondDimensionSet(t *testing.T) {
 	}
 }
 
+func TestGaugeAndDurationAreSplitByFields(t *testing.T) {
+	for _, measure := range []telemetry.Measure{telemetry.Gauge("Backlog", 2, "destination"), telemetry.Seconds("Age", time.Second, "destination")} {
+		got := written(t, func(log telemetry.Log) { log.Write(t.Context(), slog.LevelInfo, "measured", nil, measure) })
+		if !strings.Contains(got, `"Dimensions":[["stack","destination"]],`) {
+			t.Errorf("got %s", got)
+		}
+	}
+}
+
 func TestLineWithoutMetrics(t *testing.T) {
 	got := written(t, func(log telemetry.Log) {
 		log.Write(t.Context(), slog.LevelDebug, "hidden", nil)
