@@ -23,7 +23,11 @@ func (a *app) consoleCommand() *cobra.Command {
 		Use:   "console",
 		Short: "See and replay events in your browser",
 		Long: `Serves web pages from this machine, which act on the stack with your AWS credentials.
-The address that it prints holds a random token, so keep it to yourself.`,
+The stack itself has no admin surface. The pages show health, find and change events,
+and pause destinations.
+
+It listens only on loopback. The address that it prints holds a random token, which is valid
+until it exits, so keep it to yourself. Exiting also stops a bulk redrive.`,
 		Example: "  postern console\n  postern console --config-env staging --listen 127.0.0.1:8080",
 		Args:    takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {

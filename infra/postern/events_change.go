@@ -23,10 +23,11 @@ func (a *app) eventsReplayCommand() *cobra.Command {
 		`Gives an event fresh retries. One that was done goes to all its destinations again,
 under the same idempotency key; any other goes to those that lack it.
 A filter leaves out what was replayed in the last hour, and discarded events and conflicts
-unless --state names them.
+unless --state names them. A replayed conflict gets a different key from the original event.
 
 --to delivers to one destination alone: the events that today's routes send there and that
-it does not have. Use it to give a new service its past.`)
+it does not have. Use it to give a new service its past. It skips events that are erased,
+or died before routing.`)
 }
 
 func (a *app) eventsDiscardCommand() *cobra.Command {

@@ -19,7 +19,14 @@ const rowsPerFlush = 200
 func (a *app) eventsListCommand() *cobra.Command {
 	cmd := a.listCommand(operator.Filter{}, "events")
 	cmd.Short = "List events, newest first"
-	cmd.Long = "Lists the events that are still kept, from an index. --since makes a search for a rare one cheaper."
+	cmd.Long = `Lists the events that are still kept and match every filter. Other commands' filters work alike.
+
+--contains also reads the tenant, and reads the body decoded. It tries the delivery key
+only for a text of 12 characters or more. --where takes jq, as a route's "when" does.
+Both skip events whose request is erased or unreadable, or on which jq fails; a warning
+counts them. Both read each event of the range, as --tenant does, so give --since.
+
+A time may also be "yesterday". For one whole day, give its date to --since and --through.`
 	cmd.Example = "  postern events list --limit 20\n  postern events list --contains 8841 --since 7d\n  postern events list --source payments --state pending --since 2h --json"
 	return cmd
 }

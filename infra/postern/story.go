@@ -49,7 +49,8 @@ delivers, lists, keeps a large body, works both queues and sweeps. It waits a mi
 for sweep. Without SOURCE it takes the first source that it can sign for
 and that has no allow_from. If there is none, it sends no event.
 
-It makes three real events of type ` + smoke.EventType + `. A route without "types" delivers them.
+It makes three real events of type ` + smoke.EventType + `. A route without "types" delivers them,
+and so tests its destinations.
 
 On a stack with Tenants=true it adds a throwaway tenant, and removes it at the end. The
 tenant goes to SOURCE, if that has "secrets: per-tenant". Without SOURCE it goes to the

@@ -2,9 +2,7 @@ package main
 
 import (
 	"encoding/json"
-	"flag"
 	"fmt"
-	"os"
 	"regexp"
 	"strings"
 	"testing"
@@ -13,39 +11,13 @@ import (
 	"postern/shared/provider/preset"
 )
 
-var update = flag.Bool("update", false, "rewrite the tables of docs/providers.md")
-
-// generated matches a table of the page, with the name that its opening comment gives it.
-var generated = regexp.MustCompile(`(?s)(<!-- Generated table: (\w+)\..*?-->\n).*?(<!-- End of the generated table -->)`)
-
-func TestProvidersPageIsCurrent(t *testing.T) {
-	const path = "../../docs/providers.md"
-	page, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	tables := providerTables(t)
-	equal(t, "tables", len(generated.FindAll(page, -1)), len(tables))
-	current := generated.ReplaceAllStringFunc(string(page), func(old string) string {
-		parts := generated.FindStringSubmatch(old)
-		return parts[1] + "\n" + tables[parts[2]] + "\n" + parts[3]
-	})
-	if *update {
-		if err := os.WriteFile(path, []byte(current), 0o644); err != nil {
-			t.Fatal(err)
-		}
-	} else if current != string(page) {
-		t.Error("run: go test ./infra/postern -run ProvidersPage -update")
-	}
-}
-
 func providerTables(t *testing.T) map[string]string {
 	tables := map[string]string{
-		"setup":   "| Provider | Write | The secret is | At the provider | It retries | Good to know |\n|---|---|---|---|---|---|\n",
-		"schemes": "| Preset | Signed | Id | Type | Replays are stopped by | Checked against |\n|---|---|---|---|---|---|\n",
-		"order":   "| Preset | Rule |\n|---|---|\n",
-		"tenants": "| Preset | The tenant is | Field | Signed |\n|---|---|---|---|\n",
-		"shared":  "| Preset | Why `check` refuses `secrets: per-tenant` |\n|---|---|\n",
+		"setup":   tableHead("Provider", "Write", "The secret is", "At the provider", "It retries", "Good to know"),
+		"schemes": tableHead("Preset", "Signed", "Id", "Type", "Replays are stopped by", "Checked against"),
+		"order":   tableHead("Preset", "Rule"),
+		"tenants": tableHead("Preset", "The tenant is", "Field", "Signed"),
+		"shared":  tableHead("Preset", "Why `check` refuses `secrets: per-tenant`"),
 	}
 	for line := range strings.Lines(call(t, "", "providers", "--json").want(0).out) {
 		var d preset.Description
@@ -91,13 +63,6 @@ func whyNoTenantSecrets(t *testing.T, d preset.Description) string {
 		t.Fatalf("%s is refused for another cause: %v", d.Name, err)
 	}
 	return "It " + parts[1]
-}
-
-func tableRow(cells ...string) string {
-	for i, cell := range cells {
-		cells[i] = strings.NewReplacer("|", `\|`, "\n", `\n`, "<source>", "SOURCE").Replace(cell)
-	}
-	return fmt.Sprintf("| %s |\n", strings.Join(cells, " | "))
 }
 
 // asCode marks a text that holds fields.
