@@ -241,12 +241,15 @@ func spellName(name operator.Name) string {
 	return name.Source + " " + name.ID + tenantFlag(name.Tenant)
 }
 
-// sayEach prints the first maxNamed lines. It escapes them, since they may hold a sender's text.
-func (a *app) sayEach(lines []string) {
-	for _, line := range lines[:min(len(lines), maxNamed)] {
+// sayEach prints the first maxNamed lines, and counts the rest.
+func (a *app) sayEach(lines []string) { a.sayFirst(lines[:min(len(lines), maxNamed)], len(lines)) }
+
+// sayFirst prints the first lines of a list, and counts the rest. It escapes them, since they may hold a sender's text.
+func (a *app) sayFirst(lines []string, total int) {
+	for _, line := range lines {
 		a.say("  %s", oneLine(line))
 	}
-	if len(lines) > maxNamed {
-		a.say("  and %d more", len(lines)-maxNamed)
+	if total > len(lines) {
+		a.say("  and %d more", total-len(lines))
 	}
 }

@@ -121,14 +121,19 @@ func TestEraseFindsTextInAnswersAndConfirmedObjects(t *testing.T) {
 	do(t, s, "events export --bodies").want(0, "Exported 3 events").lacks("ann@")
 }
 
+// noise is a text that does not compress, and is long enough to put a body in S3.
+func noise() string {
+	var text strings.Builder
+	for range 4000 {
+		text.WriteString(rand.Text())
+	}
+	return text.String()
+}
+
 func TestEraseWorksOnADamagedOrMissingBody(t *testing.T) {
 	t.Parallel()
 	s := localtest.Start(t, localtest.Config)
-	var noise strings.Builder
-	for range 4000 {
-		noise.WriteString(rand.Text())
-	}
-	sendAll(s, `{"id":"inline"}`, `{"id":"missing"}`, `{"id":"object","n":"`+noise.String()+`"}`, `{"id":"sound","n":"ann"}`)
+	sendAll(s, `{"id":"inline"}`, `{"id":"missing"}`, `{"id":"object","n":"`+noise()+`"}`, `{"id":"sound","n":"ann"}`)
 	alter(t, s, "inline", func(r *record.Record) { r.Packed = []byte("ann") })
 	alter(t, s, "missing", func(r *record.Record) { r.Object = "bodies/gone" })
 	object := s.Record("pay", "object", record.Done).Object

@@ -2,129 +2,171 @@ package main
 
 import (
 	"context"
-	"encoding/csv"
 	"errors"
 	"iter"
-	"regexp"
-	"strconv"
 	"strings"
-	"time"
 
 	"postern/infra/postern/operator"
 	"postern/shared/platform/text"
+	"postern/shared/store/record"
 
 	"github.com/spf13/cobra"
 )
 
+// maxLoadsAhead is how many events' requests an export loads side by side. It bounds the export's memory.
+const maxLoadsAhead = 16
+
+const exportHelp = `Writes a line for each event to standard output, oldest first.
+--bodies adds each request, as "events show --json" prints it.
+
+--field adds a column after the built-in ones, or in JSON a member. Its jq reads the event
+as --where does. A number keeps its digits, though jq's arithmetic is in floating point.
+Null or no result is an empty cell. An object or an array is JSON, and several results
+make an array. If the request is erased or unreadable, or jq fails, the cell is empty,
+the column field_error says why, and a warning names the event.
+Conflicts and discarded events have lines too, so look at the state before you add up.
+
+A CSV cell that a spreadsheet would take for a formula gets a ' before it; a negative
+number does not. Line breaks and control characters are escaped, as in \n.
+If a source has tenants, the last built-in column is the tenant.`
+
+type exportFlags struct {
+	filter operator.Filter
+	format string
+	bodies bool
+	fields []operator.Field
+}
+
 func (a *app) eventsExportCommand() *cobra.Command {
-	filter := operator.Filter{OldestFirst: true}
-	var format string
-	var bodies bool
+	f := exportFlags{filter: operator.Filter{OldestFirst: true}}
 	cmd := &cobra.Command{
 		Use:   "export",
 		Short: "Write events as JSON Lines or CSV, for reconciliation",
-		Long: `Writes a line for each event to standard output, oldest first.
---bodies adds each request, as "events show --json" prints it.
-A CSV cell that a spreadsheet would take for a formula gets a ' before it.
-If a source has tenants, the last column is the tenant.`,
-		Example: "  postern events export --since 2026-01-01 --through 2026-01-31 > january.jsonl\n  postern events export --source payments --format csv > payments.csv",
-		Args:    takes(0, 0),
+		Long:  exportHelp,
+		Example: `  postern events export --since 2026-01-01 --through 2026-01-31 > january.jsonl
+  postern events export --source payments --format csv --field amount=.amount --field currency=.currency > payments.csv
+  postern events export --source stripe --format csv --field object=.data.object.id --field 'amount=.data.object.amount / 100'`,
+		Args: takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			format = strings.ToLower(format)
-			if format != "csv" && format != "jsonl" || format == "csv" && a.json {
-				return usagef("--format is jsonl or csv, and --json means jsonl")
-			}
-			if bodies && format == "csv" {
-				return usagef("--bodies needs --format jsonl, since a cell cannot hold every body")
-			}
-			t, err := a.connectFor(cmd.Context(), filter)
-			if err != nil {
+			f.format = strings.ToLower(f.format)
+			if err := f.check(a.json); err != nil {
 				return err
 			}
-			var count int
-			matches := a.find(cmd.Context(), t, filter, 0)
-			if format == "csv" {
-				count, err = a.writeCSV(matches, filter.Tenant != "" || t.Config.HasTenants())
-			} else {
-				count, err = a.writeJSONLines(cmd.Context(), t, matches, bodies)
-			}
-			if err == nil {
-				a.say("Exported %s from %s.", text.Plural(count, "event"), t.label)
-			}
-			return err
+			return a.export(cmd.Context(), f)
 		},
 	}
-	a.addFilterFlags(cmd, &filter)
-	cmd.Flags().BoolVar(&bodies, "bodies", false, "include each event's path, query, headers and body")
-	cmd.Flags().StringVar(&format, "format", "jsonl", "`jsonl` or csv")
+	a.addFilterFlags(cmd, &f.filter)
+	cmd.Flags().BoolVar(&f.bodies, "bodies", false, "include each event's path, query, headers and body")
+	cmd.Flags().Var(fieldsFlag(&f.fields), "field", "add a column, such as amount=.amount; repeat the flag for more")
+	cmd.Flags().StringVar(&f.format, "format", "jsonl", "`jsonl` or csv")
 	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions([]string{"jsonl", "csv"}, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
 	return cmd
 }
 
-func (a *app) writeJSONLines(ctx context.Context, t *target, matches iter.Seq2[operator.Match, error], bodies bool) (count int, _ error) {
-	for match, err := range matches {
-		switch {
-		case err != nil:
-		case bodies:
-			err = a.writeRequest(ctx, t, match)
-		default:
-			// The text that matched is left out, since an export holds no part of a request unless --bodies asks.
-			err = printJSON(a, operator.Summarize(match.Record))
-		}
-		if err != nil {
-			return count, err
-		}
-		count++
+func (f exportFlags) check(wantsJSON bool) error {
+	switch {
+	case f.format == "jsonl":
+		return checkFieldNames(f.fields, builtInMembers(f.bodies))
+	case f.format != "csv" || wantsJSON:
+		return usagef("--format is jsonl or csv, and --json means jsonl")
+	case f.bodies:
+		return usagef("--bodies needs --format jsonl, since a cell cannot hold every body")
 	}
-	return count, nil
+	// The tenant's name is taken even where there is no such column, so that adding a tenant breaks no script.
+	return checkFieldNames(f.fields, builtInColumns(true))
 }
 
-// writeRequest only warns of a request that cannot be read, so that the later events are still exported.
-func (a *app) writeRequest(ctx context.Context, t *target, match operator.Match) error {
-	e, err := t.View(ctx, match.Record)
+// exportedEvent is what one line of an export says.
+type exportedEvent struct {
+	*record.Record
+	fields operator.Extraction
+	// withRequest is set under --bodies.
+	withRequest *operator.Event
+}
+
+// exportWriter writes an export in one format.
+type exportWriter interface {
+	write(exportedEvent) error
+	flush() error
+}
+
+func (a *app) export(ctx context.Context, f exportFlags) error {
+	t, err := a.connectFor(ctx, f.filter)
 	if err != nil {
 		return err
 	}
-	if e.RequestError != "" {
-		a.say("warning: %s of %s is exported without its request: %s", oneLine(e.ID), describeOrigin(e.Source, e.Tenant), printable(e.RequestError))
+	var out exportWriter = jsonExport{out: a.out, fields: f.fields}
+	if f.format == "csv" {
+		out = newCSVExport(a.out, f.fields, f.filter.Tenant != "" || t.Config.HasTenants())
 	}
-	return printJSON(a, e)
-}
-
-// writeCSV puts the tenant last, so that the other columns are in the same place with and without it.
-func (a *app) writeCSV(matches iter.Seq2[operator.Match, error], withTenant bool) (count int, err error) {
-	out := csv.NewWriter(a.out)
-	headings := []string{"source", "id", "type", "state", "received_at", "attempt_count", "delivered_to", "reason"}
-	if withTenant {
-		headings = append(headings, "tenant")
-	}
-	err = out.Write(headings)
-	for r, failure := range matches {
-		err = errors.Join(err, failure)
+	count := 0
+	gaps := newFieldGaps(f.fields)
+	for e, err := range f.loadAll(ctx, t, a.find(ctx, t, f.filter, 0)) {
+		if err == nil {
+			err = out.write(e)
+		}
 		if err != nil {
-			break
-		}
-		reason := r.Reason
-		// Say why an event that is done was not delivered to one of its destinations.
-		if len(r.Skipped) > 0 {
-			reason = operator.Summarize(r.Record).Note()
-		}
-		row := []string{r.Source, r.ID, r.Type, string(r.State), r.ReceivedAt.Format(time.RFC3339Nano), strconv.Itoa(r.Attempt), strings.Join(r.DeliveredTo, " "), reason}
-		if withTenant {
-			row = append(row, r.Tenant)
-		}
-		for i := range row {
-			row[i] = cell(row[i])
+			return errors.Join(err, out.flush())
 		}
 		count++
-		err = out.Write(row)
+		gaps.note(e)
+		if e.withRequest != nil && e.withRequest.RequestError != "" {
+			a.say("warning: %s of %s is exported without its request: %s",
+				oneLine(e.ID), describeOrigin(e.Source, e.Tenant), printable(e.withRequest.RequestError))
+		}
 	}
-	out.Flush()
-	return count, errors.Join(err, out.Error())
+	if err := out.flush(); err != nil {
+		return err
+	}
+	a.warnOfFieldGaps(gaps, count)
+	a.say("Exported %s from %s.", text.Plural(count, "event"), t.label)
+	return nil
 }
 
-// formulaStart finds where a spreadsheet could see a formula begin.
-// Some spreadsheets split cells at semicolons, so a formula can also begin after a semicolon.
-var formulaStart = regexp.MustCompile(`(^|;)([\s\pZ"]*[=+\-@＝＋－＠])`)
+// loadAll yields the events in the order of the matches, and loads up to maxLoadsAhead of them side by side.
+func (f exportFlags) loadAll(ctx context.Context, t *target, matches iter.Seq2[operator.Match, error]) iter.Seq2[exportedEvent, error] {
+	type loaded struct {
+		event exportedEvent
+		err   error
+	}
+	return func(yield func(exportedEvent, error) bool) {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		var loading []chan loaded
+		yieldFirst := func() bool {
+			first := <-loading[0]
+			loading = loading[1:]
+			return yield(first.event, first.err)
+		}
+		for match, err := range matches {
+			if err != nil {
+				yield(exportedEvent{}, err)
+				return
+			}
+			done := make(chan loaded, 1)
+			go func() {
+				event, err := f.load(ctx, t, match.Record)
+				done <- loaded{event, err}
+			}()
+			loading = append(loading, done)
+			if len(loading) == maxLoadsAhead && !yieldFirst() {
+				return
+			}
+		}
+		for len(loading) > 0 {
+			if !yieldFirst() {
+				return
+			}
+		}
+	}
+}
 
-func cell(text string) string { return formulaStart.ReplaceAllString(oneLine(text), "$1'$2") }
+// load reads what the flags ask for of the event's request.
+func (f exportFlags) load(ctx context.Context, t *target, r *record.Record) (exportedEvent, error) {
+	fields, err := t.Extract(ctx, r, f.fields)
+	if err != nil || !f.bodies {
+		return exportedEvent{Record: r, fields: fields}, err
+	}
+	withRequest, err := t.View(ctx, r)
+	return exportedEvent{Record: r, fields: fields, withRequest: &withRequest}, err
+}

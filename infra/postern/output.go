@@ -33,7 +33,16 @@ var jsonOutput = json.JoinOptions(
 
 // printJSON writes the value as one line.
 func printJSON[T any](a *app, value T) error {
-	return json.MarshalEncode(jsontext.NewEncoder(a.out, jsonOutput), value, jsonOutput)
+	encoded, err := json.Marshal(value, jsonOutput)
+	if err != nil {
+		return err
+	}
+	return writeJSONLine(a.out, encoded)
+}
+
+func writeJSONLine(out io.Writer, encoded []byte) error {
+	_, err := fmt.Fprintln(out, printableJSON(encoded))
+	return err
 }
 
 // printResult writes the value with --json, and otherwise the formatted line.
