@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"log/slog"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -100,21 +101,39 @@ type metadata struct {
 }
 
 // MarshalJSON writes the JSON by hand. Every name in it is a constant of this program, and needs no escaping.
+// Adjacent measures with the same dimensions share one directive, since logs are billed by the byte.
 func (m metadata) MarshalJSON() ([]byte, error) {
 	out := strconv.AppendInt(append(make([]byte, 0, 256), `{"Timestamp":`...), m.at.UnixMilli(), 10)
 	out = append(out, `,"CloudWatchMetrics":[`...)
 	for i, measure := range m.measures {
-		if i > 0 {
+		switch {
+		case i == 0:
+			out = measure.openDirective(out)
+		case measure.hasDimensionsOf(m.measures[i-1]):
 			out = append(out, ',')
+		default:
+			out = append(out, closeDirective+","...)
+			out = measure.openDirective(out)
 		}
-		out = append(out, `{"Namespace":"`+Namespace+`","Dimensions":[["stack"`...)
-		for _, dimension := range measure.by {
-			out = append(out, `,"`+dimension+`"`...)
-		}
-		if measure.total {
-			out = append(out, `],["stack"`...)
-		}
-		out = append(out, `]],"Metrics":[{"Name":"`+measure.name+`","Unit":"`+measure.unit+`"}]}`...)
+		out = append(out, `{"Name":"`+measure.name+`","Unit":"`+measure.unit+`"}`...)
 	}
-	return append(out, "]}"...), nil
+	return append(out, closeDirective+"]}"...), nil
+}
+
+const closeDirective = "]}"
+
+// openDirective appends a directive with the measure's dimensions, up to the first of its metrics.
+func (m Measure) openDirective(out []byte) []byte {
+	out = append(out, `{"Namespace":"`+Namespace+`","Dimensions":[["stack"`...)
+	for _, dimension := range m.by {
+		out = append(out, `,"`+dimension+`"`...)
+	}
+	if m.total {
+		out = append(out, `],["stack"`...)
+	}
+	return append(out, `]],"Metrics":[`...)
+}
+
+func (m Measure) hasDimensionsOf(other Measure) bool {
+	return m.total == other.total && slices.Equal(m.by, other.by)
 }

@@ -28,8 +28,7 @@ func TestEmbeddedMetricFormat(t *testing.T) {
 	const want = `"level":"INFO","msg":"received","stack":"prod","source":"a\n","Accepted":3,"Age":1.5,"Dead":0,` +
 		`"_aws":{"Timestamp":946684800000,"CloudWatchMetrics":[` +
 		`{"Namespace":"Postern","Dimensions":[["stack","source"]],"Metrics":[{"Name":"Accepted","Unit":"Count"}]},` +
-		`{"Namespace":"Postern","Dimensions":[["stack"]],"Metrics":[{"Name":"Age","Unit":"Seconds"}]},` +
-		`{"Namespace":"Postern","Dimensions":[["stack"]],"Metrics":[{"Name":"Dead","Unit":"Count"}]}]}}` + "\n"
+		`{"Namespace":"Postern","Dimensions":[["stack"]],"Metrics":[{"Name":"Age","Unit":"Seconds"},{"Name":"Dead","Unit":"Count"}]}]}}` + "\n"
 	if got != want {
 		t.Errorf("got  %swant %s", got, want)
 	}
@@ -44,6 +43,15 @@ func TestTotalIsASecondDimensionSet(t *testing.T) {
 		if !strings.Contains(got, want) {
 			t.Errorf("got %swant %s", got, want)
 		}
+	}
+}
+
+func TestTotalIsNotSharedWithTheNextMeasure(t *testing.T) {
+	got := written(t, func(log telemetry.Log) {
+		log.Write(t.Context(), slog.LevelWarn, "refused", nil, telemetry.Count("Refusals", "source").WithTotal(), telemetry.Count("Accepted", "source"))
+	})
+	if !strings.Contains(got, `"Dimensions":[["stack","source"]],"Metrics":[{"Name":"Accepted"`) {
+		t.Errorf("got %s", got)
 	}
 }
 
