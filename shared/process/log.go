@@ -51,7 +51,8 @@ func (w *worker) logUnlessStopped(message string, err error) {
 	}
 }
 
-// logAttempt writes the attempt's one log line.
+// logAttempt writes the attempt's log line. A line can name only one destination for its metrics,
+// so an attempt with several deliveries also writes a line for each.
 func (j *job) logAttempt(ctx context.Context, r *record.Record, report record.Report) {
 	fields := append(eventFields(r), slog.Int("attempt", report.Attempt), slog.String("result", summary(report)))
 	measures := []telemetry.Measure{telemetry.Count("Attempts", "source")}
@@ -75,7 +76,41 @@ func (j *job) logAttempt(ctx context.Context, r *record.Record, report record.Re
 	case record.Pending:
 		fields = append(fields, slog.Time("due", r.Due))
 	}
+	if len(report.Deliveries) == 1 && wasSent(report.Deliveries[0]) {
+		fields = append(fields, slog.String("destination", report.Deliveries[0].Destination))
+		measures = append(measures, deliveryMeasures(report.Deliveries[0])...)
+	} else {
+		j.logDeliveries(ctx, r, report)
+	}
 	j.Log.Write(ctx, level, "attempt", fields, measures...)
+}
+
+// logDeliveries writes a line for each delivery that was sent, to carry its destination's metrics.
+func (j *job) logDeliveries(ctx context.Context, r *record.Record, report record.Report) {
+	for _, result := range report.Deliveries {
+		if wasSent(result) {
+			fields := append(nameFields(r), slog.Int("attempt", report.Attempt), slog.String("destination", result.Destination))
+			j.Log.Write(ctx, slog.LevelInfo, "delivery", fields, deliveryMeasures(result)...)
+		}
+	}
+}
+
+// wasSent reports whether the job called the delivery's destination. Only that call is timed, so a delivery has no
+// duration if it was skipped or withdrawn, if it failed to load or transform, or if its worker crashed.
+func wasSent(result record.DeliveryResult) bool { return result.Took > 0 }
+
+// deliveryMeasures are the metrics of a delivery that was sent.
+// A success counts as zero failures, so that the average of DeliveryFailures is the failure rate.
+func deliveryMeasures(result record.DeliveryResult) []telemetry.Measure {
+	failures := 0
+	if result.Outcome != record.Delivered {
+		failures = 1
+	}
+	return []telemetry.Measure{
+		telemetry.Count("DeliveryAttempts", "destination"),
+		telemetry.Count("DeliveryFailures", "destination").Times(failures),
+		telemetry.Seconds("AnswerTime", result.Took, "destination"),
+	}
 }
 
 func summary(report record.Report) string {
