@@ -677,7 +677,7 @@ Resources:
                 Action: [logs:CreateLogStream, logs:PutLogEvents]
                 Resource: !GetAtt SweepLogs.Arn
               - Effect: Allow
-                Action: [dynamodb:GetItem, dynamodb:PutItem]
+                Action: [dynamodb:BatchGetItem, dynamodb:GetItem, dynamodb:PutItem]
                 Resource: !GetAtt EventTable.Arn
               - Effect: Allow
                 Action: [dynamodb:Query]
@@ -1010,94 +1010,115 @@ Resources:
             "title": "Dead events", "view": "singleValue", "sparkline": true, "region": "${AWS::Region}", "stat": "Maximum", "period": 60,
             "metrics": [
               ["Postern", "Dead", "stack", "${EventTable}"]]}},
-          {"type": "metric", "x": 0, "y": 4, "width": 8, "height": 6, "properties": {
+          {"type": "metric", "x": 0, "y": 4, "width": 12, "height": 6, "properties": {
+            "title": "Failing destinations", "view": "timeSeries", "region": "${AWS::Region}", "stat": "Maximum", "period": 60,
+            "metrics": [
+              [{"id": "e", "label": "${!PROP('Dim.destination')}", "expression": "SEARCH('{Postern,stack,destination} MetricName=\"Failing\" stack=\"${EventTable}\"', 'Maximum', 60)"}]]}},
+          {"type": "metric", "x": 12, "y": 4, "width": 12, "height": 6, "properties": {
+            "title": "Backlog by destination", "view": "timeSeries", "region": "${AWS::Region}", "stat": "Maximum", "period": 60,
+            "metrics": [
+              [{"id": "e", "label": "${!PROP('Dim.destination')}", "expression": "SEARCH('{Postern,stack,destination} MetricName=\"Backlog\" stack=\"${EventTable}\"', 'Maximum', 60)"}]]}},
+          {"type": "metric", "x": 0, "y": 10, "width": 8, "height": 6, "properties": {
+            "title": "Attempts by destination", "view": "timeSeries", "region": "${AWS::Region}", "stat": "Sum", "period": 60,
+            "metrics": [
+              [{"id": "e", "label": "${!PROP('Dim.destination')}", "expression": "SEARCH('{Postern,stack,destination} MetricName=\"DeliveryAttempts\" stack=\"${EventTable}\"', 'Sum', 60)"}]]}},
+          {"type": "metric", "x": 8, "y": 10, "width": 8, "height": 6, "properties": {
+            "title": "Failures by destination", "view": "timeSeries", "region": "${AWS::Region}", "stat": "Sum", "period": 60,
+            "metrics": [
+              [{"id": "e", "label": "${!PROP('Dim.destination')}", "expression": "SEARCH('{Postern,stack,destination} MetricName=\"DeliveryFailures\" stack=\"${EventTable}\"', 'Sum', 60)"}]]}},
+          {"type": "metric", "x": 16, "y": 10, "width": 8, "height": 6, "properties": {
+            "title": "Answer time by destination, seconds", "view": "timeSeries", "region": "${AWS::Region}", "stat": "Average", "period": 60,
+            "metrics": [
+              [{"id": "mean", "label": "${!PROP('Dim.destination')} mean", "expression": "SEARCH('{Postern,stack,destination} MetricName=\"AnswerTime\" stack=\"${EventTable}\"', 'Average', 60)"}],
+              [{"id": "p99", "label": "${!PROP('Dim.destination')} p99", "expression": "SEARCH('{Postern,stack,destination} MetricName=\"AnswerTime\" stack=\"${EventTable}\"', 'p99', 60)"}]]}},
+          {"type": "metric", "x": 0, "y": 16, "width": 8, "height": 6, "properties": {
             "title": "Accepted", "view": "timeSeries", "region": "${AWS::Region}", "stat": "Sum", "period": 60,
             "metrics": [
               [{"id": "e", "label": "${!PROP('Dim.source')}", "expression": "SEARCH('{Postern,stack,source} MetricName=\"Accepted\" stack=\"${EventTable}\"', 'Sum', 60)"}]]}},
-          {"type": "metric", "x": 8, "y": 4, "width": 8, "height": 6, "properties": {
+          {"type": "metric", "x": 8, "y": 16, "width": 8, "height": 6, "properties": {
             "title": "Duplicates", "view": "timeSeries", "region": "${AWS::Region}", "stat": "Sum", "period": 60,
             "metrics": [
               [{"id": "e", "label": "${!PROP('Dim.source')}", "expression": "SEARCH('{Postern,stack,source} MetricName=\"Duplicates\" stack=\"${EventTable}\"', 'Sum', 60)"}]]}},
-          {"type": "metric", "x": 16, "y": 4, "width": 8, "height": 6, "properties": {
+          {"type": "metric", "x": 16, "y": 16, "width": 8, "height": 6, "properties": {
             "title": "Conflicts", "view": "timeSeries", "region": "${AWS::Region}", "stat": "Sum", "period": 60,
             "metrics": [
               [{"id": "e", "label": "${!PROP('Dim.source')}", "expression": "SEARCH('{Postern,stack,source} MetricName=\"Conflicts\" stack=\"${EventTable}\"', 'Sum', 60)"}]]}},
-          {"type": "metric", "x": 0, "y": 10, "width": 8, "height": 6, "properties": {
+          {"type": "metric", "x": 0, "y": 22, "width": 8, "height": 6, "properties": {
             "title": "Refusals by reason", "view": "timeSeries", "region": "${AWS::Region}", "stat": "Sum", "period": 60,
             "metrics": [
               [{"id": "e", "label": "${!PROP('Dim.source')} ${!PROP('Dim.reason')}", "expression": "SEARCH('{Postern,stack,source,reason} MetricName=\"Refusals\" stack=\"${EventTable}\"', 'Sum', 60)"}]]}},
-          {"type": "metric", "x": 8, "y": 10, "width": 8, "height": 6, "properties": {
-            "title": "Attempts", "view": "timeSeries", "region": "${AWS::Region}", "stat": "Sum", "period": 60,
+          {"type": "metric", "x": 8, "y": 22, "width": 8, "height": 6, "properties": {
+            "title": "Attempts by source", "view": "timeSeries", "region": "${AWS::Region}", "stat": "Sum", "period": 60,
             "metrics": [
               [{"id": "e", "label": "${!PROP('Dim.source')}", "expression": "SEARCH('{Postern,stack,source} MetricName=\"Attempts\" stack=\"${EventTable}\"', 'Sum', 60)"}]]}},
-          {"type": "metric", "x": 16, "y": 10, "width": 8, "height": 6, "properties": {
+          {"type": "metric", "x": 16, "y": 22, "width": 8, "height": 6, "properties": {
             "title": "Confirm mismatches", "view": "timeSeries", "region": "${AWS::Region}", "stat": "Sum", "period": 60,
             "metrics": [
               [{"id": "e", "label": "${!PROP('Dim.source')}", "expression": "SEARCH('{Postern,stack,source} MetricName=\"Mismatches\" stack=\"${EventTable}\"', 'Sum', 60)"}]]}},
-          {"type": "metric", "x": 0, "y": 16, "width": 8, "height": 6, "properties": {
+          {"type": "metric", "x": 0, "y": 28, "width": 8, "height": 6, "properties": {
             "title": "Ignored with no type", "view": "timeSeries", "region": "${AWS::Region}", "stat": "Sum", "period": 60,
             "metrics": [
               [{"id": "e", "label": "${!PROP('Dim.source')}", "expression": "SEARCH('{Postern,stack,source} MetricName=\"IgnoredUntyped\" stack=\"${EventTable}\"', 'Sum', 60)"}]]}},
-          {"type": "metric", "x": 8, "y": 16, "width": 8, "height": 6, "properties": {
+          {"type": "metric", "x": 8, "y": 28, "width": 8, "height": 6, "properties": {
             "title": "Ignored with a type", "view": "timeSeries", "region": "${AWS::Region}", "stat": "Sum", "period": 60,
             "metrics": [
               [{"id": "e", "label": "${!PROP('Dim.source')}", "expression": "SEARCH('{Postern,stack,source} MetricName=\"Ignored\" stack=\"${EventTable}\"', 'Sum', 60)"}]]}},
-          {"type": "metric", "x": 16, "y": 16, "width": 8, "height": 6, "properties": {
+          {"type": "metric", "x": 16, "y": 28, "width": 8, "height": 6, "properties": {
             "title": "Accepted with the signed bytes of an earlier event", "view": "timeSeries", "region": "${AWS::Region}", "stat": "Sum", "period": 60,
             "metrics": [
               [{"id": "e", "label": "${!PROP('Dim.source')}", "expression": "SEARCH('{Postern,stack,source} MetricName=\"SameAs\" stack=\"${EventTable}\"', 'Sum', 60)"}]]}},
-          {"type": "metric", "x": 0, "y": 22, "width": 12, "height": 6, "properties": {
+          {"type": "metric", "x": 0, "y": 34, "width": 12, "height": 6, "properties": {
             "title": "Sent late", "view": "timeSeries", "region": "${AWS::Region}", "stat": "Sum", "period": 60,
             "metrics": [
               [{"id": "e", "label": "${!PROP('Dim.source')}", "expression": "SEARCH('{Postern,stack,source} MetricName=\"Late\" stack=\"${EventTable}\"', 'Sum', 60)"}]]}},
-          {"type": "metric", "x": 12, "y": 22, "width": 12, "height": 6, "properties": {
+          {"type": "metric", "x": 12, "y": 34, "width": 12, "height": 6, "properties": {
             "title": "Skipped as late", "view": "timeSeries", "region": "${AWS::Region}", "stat": "Sum", "period": 60,
             "metrics": [
               [{"id": "e", "label": "${!PROP('Dim.source')}", "expression": "SEARCH('{Postern,stack,source} MetricName=\"Skipped\" stack=\"${EventTable}\"', 'Sum', 60)"}]]}},
-          {"type": "metric", "x": 0, "y": 28, "width": 8, "height": 6, "properties": {
+          {"type": "metric", "x": 0, "y": 40, "width": 8, "height": 6, "properties": {
             "title": "Recovered by polling", "view": "timeSeries", "region": "${AWS::Region}", "stat": "Sum", "period": 60,
             "metrics": [
               [{"id": "e", "label": "${!PROP('Dim.source')}", "expression": "SEARCH('{Postern,stack,source} MetricName=\"Recovered\" stack=\"${EventTable}\"', 'Sum', 60)"}]]}},
-          {"type": "metric", "x": 8, "y": 28, "width": 8, "height": 6, "properties": {
+          {"type": "metric", "x": 8, "y": 40, "width": 8, "height": 6, "properties": {
             "title": "Where events wait (approximate)", "view": "timeSeries", "region": "${AWS::Region}", "stat": "Maximum", "period": 60,
             "metrics": [
               ["Postern", "Waiting", "stack", "${EventTable}", {"id": "waiting", "visible": false}],
               ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${WorkQueue.QueueName}", {"id": "queued", "label": "queued"}],
               ["AWS/SQS", "ApproximateNumberOfMessagesNotVisible", "QueueName", "${WorkQueue.QueueName}", {"id": "hidden", "label": "running"}],
               [{"id": "parked", "label": "waiting for a retry, held or in line", "expression": "IF(waiting > queued + hidden, waiting - queued - hidden, 0)"}]]}},
-          {"type": "metric", "x": 16, "y": 28, "width": 8, "height": 6, "properties": {
+          {"type": "metric", "x": 16, "y": 40, "width": 8, "height": 6, "properties": {
             "title": "Oldest waiting event, seconds", "view": "timeSeries", "region": "${AWS::Region}", "stat": "Maximum", "period": 60,
             "metrics": [
               ["Postern", "OldestWaiting", "stack", "${EventTable}"]]}},
-          {"type": "metric", "x": 0, "y": 34, "width": 8, "height": 6, "properties": {
+          {"type": "metric", "x": 0, "y": 46, "width": 8, "height": 6, "properties": {
             "title": "Receipt to done over time, seconds", "view": "timeSeries", "region": "${AWS::Region}", "stat": "Average", "period": 60,
             "metrics": [
               ["Postern", "TimeToDone", "stack", "${EventTable}", {"label": "mean", "stat": "Average"}],
               ["Postern", "TimeToDone", "stack", "${EventTable}", {"label": "p99", "stat": "p99"}]]}},
-          {"type": "metric", "x": 8, "y": 34, "width": 8, "height": 6, "properties": {
+          {"type": "metric", "x": 8, "y": 46, "width": 8, "height": 6, "properties": {
             "title": "Left to an operator", "view": "timeSeries", "region": "${AWS::Region}", "stat": "Maximum", "period": 60,
             "metrics": [
               ["Postern", "Dead", "stack", "${EventTable}"],
               ["Postern", "OpenConflicts", "stack", "${EventTable}"]]}},
-          {"type": "metric", "x": 16, "y": 34, "width": 8, "height": 6, "properties": {
+          {"type": "metric", "x": 16, "y": 46, "width": 8, "height": 6, "properties": {
             "title": "API requests and errors", "view": "timeSeries", "region": "${AWS::Region}", "stat": "Sum", "period": 60,
             "metrics": [
               ["AWS/ApiGateway", "Count", "ApiId", "${Api}"],
               ["AWS/ApiGateway", "4xx", "ApiId", "${Api}"],
               ["AWS/ApiGateway", "5xx", "ApiId", "${Api}"]]}},
-          {"type": "metric", "x": 0, "y": 40, "width": 8, "height": 6, "properties": {
+          {"type": "metric", "x": 0, "y": 52, "width": 8, "height": 6, "properties": {
             "title": "Requests turned away", "view": "timeSeries", "region": "${AWS::Region}", "stat": "Sum", "period": 60,
             "metrics": [
               ["Postern/${EventTable}", "Throttled", {"label": "throttled"}],
               ["Postern/${EventTable}", "TooLarge", {"label": "too large"}]]}},
-          {"type": "metric", "x": 8, "y": 40, "width": 8, "height": 6, "properties": {
+          {"type": "metric", "x": 8, "y": 52, "width": 8, "height": 6, "properties": {
             "title": "Function errors", "view": "timeSeries", "region": "${AWS::Region}", "stat": "Sum", "period": 60,
             "metrics": [
               ["AWS/Lambda", "Errors", "FunctionName", "${ReceiveFunction}", {"label": "receive"}],
               ["AWS/Lambda", "Errors", "FunctionName", "${ProcessFunction}", {"label": "process"}],
               ["AWS/Lambda", "Errors", "FunctionName", "${SweepFunction}", {"label": "sweep"}],
               ["AWS/Lambda", "Errors", "FunctionName", "${PollFunction}", {"label": "poll"}]]}},
-          {"type": "metric", "x": 16, "y": 40, "width": 8, "height": 6, "properties": {
+          {"type": "metric", "x": 16, "y": 52, "width": 8, "height": 6, "properties": {
             "title": "Function throttles", "view": "timeSeries", "region": "${AWS::Region}", "stat": "Sum", "period": 60,
             "metrics": [
               ["AWS/Lambda", "Throttles", "FunctionName", "${ReceiveFunction}", {"label": "receive"}],
@@ -1114,6 +1135,27 @@ Resources:
     Type: AWS::SNS::Subscription
     Condition: HasAlarmEmail
     Properties: {TopicArn: !Ref AlarmTopic, Protocol: email, Endpoint: !Ref AlarmEmail}
+
+  # An alarm grouped by destination could name it, but CloudFormation's reference allows an alarm only one time series.
+  FailingDestinationAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: !Sub >-
+        A destination is failing, or its breaker has tripped. `postern status` and the dashboard's graph "Failing
+        destinations" name it, and its lines `destination` in ${SweepLogs} say why. See docs/runbook.md#failing-destination
+      Namespace: Postern
+      MetricName: FailingDestinations
+      Dimensions: [{Name: stack, Value: !Ref EventTable}]
+      Statistic: Maximum
+      Period: 60
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      # Two bad minutes do not raise the alarm, and in a longer outage two good minutes do not clear it.
+      DatapointsToAlarm: 3
+      EvaluationPeriods: 5
+      TreatMissingData: ignore
+      AlarmActions: [!Ref AlarmTopic]
+      OKActions: [!Ref AlarmTopic]
 
   DeadEventsAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -1332,8 +1374,8 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmDescription: !Sub >-
-        Sweep has not reported for 10 minutes, so long retries wait and the alarms on events are stale. Read
-        ${SweepLogs}, and check that the schedule is enabled. See docs/runbook.md#sweep-stopped
+        Sweep has not reported for 10 minutes, so long retries wait and the alarms on events and destinations are stale.
+        Read ${SweepLogs}, and check that the schedule is enabled. See docs/runbook.md#sweep-stopped
       Namespace: Postern
       MetricName: Waiting
       Dimensions: [{Name: stack, Value: !Ref EventTable}]

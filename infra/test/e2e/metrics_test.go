@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"net/http"
 	"os"
@@ -23,6 +24,8 @@ const (
 	filterType = "AWS::Logs::MetricFilter"
 	// filterNamespace stands in for the stack dimension, which a metric filter cannot set.
 	filterNamespace = "Postern/${EventTable}"
+	// priceMetricMonth is in dollars.
+	priceMetricMonth = 0.30
 )
 
 // series names a metric as CloudWatch tells them apart, less the dimensions' values.
@@ -72,7 +75,10 @@ func everyOutcome(t *testing.T) []*localtest.Stack {
 // emitted reads a stack's log as CloudWatch would. A dimension may hold only what the configuration or the program names.
 func emitted(t *testing.T, s *localtest.Stack) map[string]bool {
 	t.Helper()
-	allowed := map[string][]string{"stack": {s.Cloud.Names.Table}, "source": {"pay"}, "reason": {"missing_signature", "wrong_signature"}}
+	allowed := map[string][]string{
+		"stack": {s.Cloud.Names.Table}, "source": {"pay"}, "reason": {"missing_signature", "wrong_signature"},
+		"destination": slices.Collect(maps.Keys(s.Operator.Config.Destinations)),
+	}
 	found := map[string]bool{}
 	for line := range strings.Lines(s.Log()) {
 		same(t, "valid JSON in "+line, json.Valid([]byte(line)), true)
@@ -218,6 +224,29 @@ func TestRequestsTurnedAwayRaiseAnAlarm(t *testing.T) {
 		same(t, "the metric of status "+status, counted, want)
 		if want != "" && !slices.Contains(alarmed, want) {
 			t.Errorf("TurnedAwayAlarm does not watch %s", want)
+		}
+	}
+}
+
+func TestMonthlyCostFollowsTheTemplate(t *testing.T) {
+	t.Parallel()
+	sam, doc := theTemplate(t), readDoc(t, "monitoring.md")
+	var perDestination, alarmMetrics int
+	for metric := range watched(t, sam) {
+		if strings.HasSuffix(metric, " by destination,stack") {
+			perDestination++
+		}
+	}
+	for _, id := range sam.ofType(alarmType) {
+		// An alarm has either one metric, or one expression and the metrics that it adds up.
+		alarmMetrics += max(len(sam.of(id).Metrics)-1, 1)
+	}
+	for _, want := range []string{
+		fmt.Sprintf("Each further destination adds $%.2f", float64(perDestination)*priceMetricMonth),
+		fmt.Sprintf("%d or %d alarm metrics", alarmMetrics-1, alarmMetrics), // SilentSourceAlarm is optional
+	} {
+		if !strings.Contains(doc, want) {
+			t.Errorf("docs/monitoring.md lacks %q", want)
 		}
 	}
 }
