@@ -55,7 +55,8 @@ destinations:
 	same(t, "the envelope's tenant", gjson.Get(*message.Body, "tenant").Str, "acct_1")
 	same(t, "the attribute", *message.MessageAttributes["tenant"].StringValue, "acct_1")
 	same(t, "the handler's tenant", handled.Tenant, "acct_1")
-	same(t, "the log's tenants", gjson.Get(s.Log(), `..#(id=="a")#.[msg,tenant]`).Raw, `[["accepted","acct_1"],["attempt","acct_1"]]`)
+	same(t, "the log's tenants", gjson.Get(s.Log(), `..#(id=="a")#.[msg,tenant]`).Raw,
+		`[["accepted","acct_1"],`+strings.Repeat(`["delivery","acct_1"],`, 5)+`["attempt","acct_1"]]`)
 }
 
 func TestATenantFieldChangesNoIdAndNoCall(t *testing.T) {
