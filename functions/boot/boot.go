@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"postern/shared/admit"
+	"postern/shared/alert/symptom"
 	"postern/shared/config"
 	"postern/shared/platform/cloud"
 	"postern/shared/platform/sandbox"
@@ -31,6 +33,16 @@ func (e Environment) Records() *store.Store { return e.Stack.Store(e.Now) }
 
 // Queue returns the stack's work queue.
 func (e Environment) Queue() cloud.WorkQueue { return e.Stack.WorkQueue(e.Config.Layer, e.Now) }
+
+// Witness returns what notes a function's symptoms for alerts.
+func (e Environment) Witness() *symptom.Witness {
+	return symptom.NewWitness(e.Config, e.Records(), e.Log, e.Now)
+}
+
+// Admitter returns what records and queues the stack's events.
+func (e Environment) Admitter() admit.Admitter {
+	return admit.New(e.Config, e.Records(), e.Queue(), e.Now)
+}
 
 // WallClock is the time without its monotonic reading, which may stop while Lambda freezes the process.
 func WallClock() time.Time { return time.Now().Round(0) }

@@ -24,7 +24,8 @@ var developmentAPISecrets = map[recipe.Auth]string{
 // DevelopmentSecrets gives a fixed, public value for each secret that the configuration needs.
 func DevelopmentSecrets(cfg *config.Config) map[string]string {
 	values := destination.DevelopmentSecrets(cfg)
-	for name, source := range cfg.Sources {
+	for _, name := range cfg.SourceNames() {
+		source := cfg.Sources[name]
 		if source.Provider.Scheme().JWT.KeysAPI == provider.Plaid {
 			values[secrets.Signing(name)] = sign.DevelopmentCredentials
 		} else if !source.Provider.FetchesKeys() && !source.HasTenantSecrets() {

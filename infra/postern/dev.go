@@ -2,20 +2,16 @@ package main
 
 import (
 	"context"
-	"log/slog"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
 	"postern/infra/local"
 	"postern/infra/postern/console"
 	"postern/infra/postern/operator"
 	"postern/shared/config"
 	"postern/shared/config/check"
-	"postern/shared/platform/telemetry"
 
 	"github.com/spf13/cobra"
 )
@@ -133,27 +129,4 @@ func withConfig(options local.Options, files config.Files) (_ local.Options, err
 	// The handlers are made last, since a handler may create its AWS client from the environment at once.
 	options.Handlers = team.handlers()
 	return options, nil
-}
-
-// devLog prints the functions' log: whole with --json, and otherwise in a shorter form for people.
-func (a *app) devLog() telemetry.Log {
-	if a.json {
-		return telemetry.JSON(a.out, local.DevName)
-	}
-	return telemetry.New(slog.NewTextHandler(a.out, &slog.HandlerOptions{ReplaceAttr: shortenField}))
-}
-
-// shortenField cuts the date from the time, and drops metrics and request metadata.
-// It checks a field's kind as well as its key, since a Go handler may log under any key.
-func shortenField(_ []string, field slog.Attr) slog.Attr {
-	kind := field.Value.Kind()
-	initial, _ := utf8.DecodeRuneInString(field.Key)
-	isMetric := kind == slog.KindFloat64 && unicode.IsUpper(initial)
-	switch {
-	case field.Key == slog.TimeKey && kind == slog.KindTime:
-		return slog.String(field.Key, field.Value.Time().Format(time.TimeOnly))
-	case isMetric || field.Key == telemetry.MetadataKey || field.Key == "request":
-		return slog.Attr{}
-	}
-	return field
 }

@@ -83,6 +83,7 @@ Commands act on the stack that samconfig.toml names, on --stack NAME, or with
 		group("tenant", "Manage the tenants that have their own secrets", a.tenantSetCommand(), a.tenantListCommand(), a.tenantRemoveCommand()),
 		group("events", "Find events, and replay, discard or erase them", a.eventsListCommand(), a.eventsShowCommand(), a.eventsExportCommand(),
 			a.eventsReplayCommand(), a.eventsRetryCommand(), a.eventsDiscardCommand(), a.eventsEraseCommand()),
+		group("alerts", "Work with Postern's own notices", a.alertsTestCommand()),
 		group("dlq", "Work with dead events", a.dlqListCommand(), a.dlqRedriveCommand()),
 	)
 	a.addCompletion(root)

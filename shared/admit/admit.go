@@ -49,6 +49,11 @@ type Admitter struct {
 	Now   func() time.Time
 }
 
+// New returns an Admitter for a stack that runs the configuration.
+func New(cfg *config.Config, records *store.Store, queue Queue, now func() time.Time) Admitter {
+	return Admitter{Records: records, Queue: queue, Lines: order.New(records, now), Layer: cfg.Layer, Now: now}
+}
+
 // Result says what happened to an admitted event.
 type Result struct {
 	// ID and ReceivedAt are the same for every copy of the event.

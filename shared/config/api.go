@@ -32,7 +32,10 @@ func (s *Source) RoutesTwin(eventType string) bool {
 }
 
 // Listens reports whether the source takes webhooks.
-func (s *Source) Listens() bool { return s.API.Poll == nil || !s.API.Poll.Only }
+func (s *Source) Listens() bool {
+	isOnlyPolled := s.API.Poll != nil && s.API.Poll.Only
+	return !isOnlyPolled && s.Name != AlertSource
+}
 
 // HasSigningSecret reports whether the source needs the secret signing/<source>.
 func (s *Source) HasSigningSecret() bool {

@@ -17,6 +17,7 @@ const DefaultRetention = 45 * 24 * time.Hour
 
 // Config is a checked configuration.
 type Config struct {
+	// Sources holds the team's sources, and AlertSource if the configuration has `alerts`.
 	Sources      map[string]*Source
 	Destinations map[string]Destination
 	// Path names the file in messages.
@@ -58,6 +59,9 @@ func ParseWith[D DestinationEntry](files Files, checkDestination func(name strin
 		check.name(name)
 		c.Sources[name] = parsed.Sources[name].build(name, c, check)
 	}
+	if parsed.Alerts != nil {
+		c.Sources[AlertSource] = parsed.Alerts.build(c, root.At("alerts"))
+	}
 	for _, name := range c.DestinationNames() {
 		check := root.At("destinations", name)
 		check.name(name)
@@ -72,8 +76,10 @@ func ParseWith[D DestinationEntry](files Files, checkDestination func(name strin
 // Files are what the configuration was read from.
 func (c *Config) Files() Files { return c.files }
 
-// SourceNames lists the sources in order.
-func (c *Config) SourceNames() []string { return sortedKeys(c.Sources) }
+// SourceNames lists the team's sources in order. It leaves out AlertSource.
+func (c *Config) SourceNames() []string {
+	return slices.DeleteFunc(sortedKeys(c.Sources), func(name string) bool { return name == AlertSource })
+}
 
 // DestinationNames lists the destinations in order.
 func (c *Config) DestinationNames() []string { return sortedKeys(c.Destinations) }

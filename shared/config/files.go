@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v4"
+
 	"postern/shared/platform/strictyaml"
 	"postern/shared/provider/field"
 )
@@ -68,9 +69,10 @@ func baseName(f File) string {
 }
 
 type settings[S, D any] struct {
-	Extends      string       `yaml:"extends"`
-	Sources      map[string]S `yaml:"sources"`
-	Destinations map[string]D `yaml:"destinations"`
+	Extends      string         `yaml:"extends"`
+	Alerts       *alertSettings `yaml:"alerts"`
+	Sources      map[string]S   `yaml:"sources"`
+	Destinations map[string]D   `yaml:"destinations"`
 }
 
 // decode is the one place where text becomes settings.
@@ -125,7 +127,7 @@ func (files Files) blanks() []error {
 		for _, blank := range strictyaml.Blanks(f.Content) {
 			problem := strictyaml.Problem{File: f.Path, Line: blank.Line}
 			removesBaseKey := extends && blank.IsNull && !blank.InList
-			needsValue := slices.Contains([]string{"extends", "when", "transform", "order", "allow_from", "keep_body", "concurrency"}, blank.Key)
+			needsValue := slices.Contains([]string{"extends", "alerts", "when", "transform", "order", "allow_from", "keep_body", "concurrency"}, blank.Key)
 			mayNotBeNull := extends || blank.Key == "confirm" || blank.Key == "poll"
 			switch {
 			case blank.LacksKey:

@@ -37,8 +37,10 @@ func IsSecretName(name string) bool {
 func (c *Config) Warnings() []string {
 	root := c.Checker()
 	var routed []string
+	for _, source := range c.Sources {
+		routed = append(routed, source.Destinations()...)
+	}
 	for _, name := range c.SourceNames() {
-		routed = append(routed, c.Sources[name].Destinations()...)
 		c.Sources[name].review(root.At("sources", name))
 	}
 	for _, name := range c.DestinationNames() {

@@ -80,14 +80,18 @@ func (s *Source) checkRoutes(c *Config, check Checker) {
 		if route.Order.on && route.When != "" {
 			s.checkFilteredOrder(route, check.At("order"))
 		}
-		for j, name := range route.To {
-			if _, ok := c.Destinations[name]; !ok {
-				check.At("to", strconv.Itoa(j)).Fail("unknown destination %q; %s", name, strictyaml.Suggest(name, c.DestinationNames()))
-			}
-		}
+		checkDestinations(route.To, c, check.At("to"))
 	}
 	if len(s.Destinations()) > maxFanOut {
 		check.At("routes").Fail("a source can have %d destinations at most; fan out further through EventBridge", maxFanOut)
+	}
+}
+
+func checkDestinations(names []string, c *Config, check Checker) {
+	for i, name := range names {
+		if _, ok := c.Destinations[name]; !ok {
+			check.At(strconv.Itoa(i)).Fail("unknown destination %q; %s", name, strictyaml.Suggest(name, c.DestinationNames()))
+		}
 	}
 }
 

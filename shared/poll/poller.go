@@ -12,8 +12,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"postern/shared/admit"
+	"postern/shared/alert/symptom"
 	"postern/shared/config"
-	"postern/shared/delivery/order"
 	"postern/shared/event"
 	"postern/shared/platform/telemetry"
 	"postern/shared/store"
@@ -37,6 +37,7 @@ type Poller struct {
 	config   *config.Config
 	records  *store.Store
 	admitter admit.Admitter
+	witness  *symptom.Witness
 	api      *upstream.Client
 	log      telemetry.Log
 	now      func() time.Time
@@ -44,8 +45,10 @@ type Poller struct {
 
 // New returns a poller that takes its time from api.Now.
 func New(cfg *config.Config, records *store.Store, queue admit.Queue, api *upstream.Client, log telemetry.Log) *Poller {
-	admitter := admit.Admitter{Records: records, Queue: queue, Lines: order.New(records, api.Now), Layer: cfg.Layer, Now: api.Now}
-	return &Poller{config: cfg, records: records, admitter: admitter, api: api, log: log, now: api.Now}
+	return &Poller{
+		config: cfg, records: records, api: api, log: log, now: api.Now,
+		admitter: admit.New(cfg, records, queue, api.Now), witness: symptom.NewWitness(cfg, records, log, api.Now),
+	}
 }
 
 // Cursor is how far a source has been polled. Its JSON is a stored format.
@@ -94,6 +97,7 @@ func (p *Poller) run(ctx context.Context, source *config.Source) error {
 			p.log.Write(ctx, slog.LevelWarn, "poll gap", []slog.Attr{slog.String("source", source.Name), slog.String("warning", gap)})
 		}
 		err = p.walk(ctx, source, cursor, start, &counts)
+		p.witness.NoteMissingSecret(ctx, source.Name, err)
 	}
 	fields := []slog.Attr{slog.String("source", source.Name), slog.Int("listed", counts.Listed), slog.Int("recovered", counts.Recovered)}
 	var measures []telemetry.Measure

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"slices"
 
+	"postern/shared/config"
 	"postern/shared/delivery/flowcontrol"
 	"postern/shared/store/record"
 )
@@ -26,7 +27,8 @@ type outgoing struct {
 	// before is the delivery as it was admitted.
 	before record.Delivery
 	// tenant is the event's tenant, as flow control names it.
-	tenant string
+	tenant   string
+	isNotice bool
 	// late means that the destination already has a later event with the same orderKey.
 	late     bool
 	orderKey string
@@ -97,10 +99,11 @@ func (j *job) admitOne(ctx context.Context, r *record.Record, inLine standing, r
 		return err
 	}
 	result.going = append(result.going, outgoing{
-		Permit: permit,
-		before: d,
-		tenant: flowcontrol.TenantOf(r),
-		late:   j.lines.turns[inLine.place.Line].IsLate(),
+		Permit:   permit,
+		before:   d,
+		tenant:   flowcontrol.TenantOf(r),
+		isNotice: r.Source == config.AlertSource,
+		late:     j.lines.turns[inLine.place.Line].IsLate(),
 	})
 	// A probe that fails will wait in the backlog, so it needs an entry there.
 	if permit.IsProbe && d.Waits != record.InBacklog {

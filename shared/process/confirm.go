@@ -28,6 +28,7 @@ func (j *job) confirm(ctx context.Context, source *config.Source, r *record.Reco
 	start := j.Now()
 	claim := upstream.ClaimOf(source, payload)
 	object, err := j.API.Fetch(ctx, claim)
+	j.Witness.NoteMissingSecret(ctx, source.Name, err)
 	result := record.Result{Outcome: record.Confirmed}
 	notFound := errors.Is(err, upstream.ErrNotFound)
 	notFoundFor := start.Sub(cmp.Or(r.Outstanding.NotFoundSince, start))

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"postern/shared/delivery/flowcontrol"
 	"postern/shared/store"
 	"postern/shared/store/record"
 )
@@ -65,7 +64,7 @@ func (o *overrunWatch) renewOrExit(report record.Report) {
 	o.hasBegun = true
 	j.Log.Write(ctx, slog.LevelError, "handler overruns", append(j.messageFields(), slog.Int("attempt", report.Attempt)))
 	for _, d := range o.unanswered(report) {
-		d.ObserveHang(flowcontrol.Observation{RecordKey: j.message.Key, Tenant: d.tenant, Before: d.before})
+		d.ObserveHang(j.observationOf(d))
 	}
 	j.count(&j.load.overrunning, +1)
 	j.endShift()

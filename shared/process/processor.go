@@ -35,6 +35,7 @@ import (
 
 	"github.com/aws/aws-lambda-go/events"
 
+	"postern/shared/alert/symptom"
 	"postern/shared/config"
 	"postern/shared/delivery"
 	"postern/shared/delivery/flowcontrol"
@@ -75,6 +76,7 @@ type Processor struct {
 	Flow         *flowcontrol.Controller
 	Lines        *order.Lines
 	API          API
+	Witness      *symptom.Witness
 	Log          telemetry.Log
 	Now          func() time.Time
 	// Exit ends the process, which is the only way to stop a handler that ignores its timeout.

@@ -4,25 +4,37 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"time"
 
 	"postern/shared/delivery/flowcontrol"
 	"postern/shared/delivery/reason"
 	"postern/shared/event"
+	"postern/shared/platform/secrets"
 	"postern/shared/store/record"
 )
 
 // observe turns a destination's answer into a result, and reports it to flow control.
-func (j *job) observe(d outgoing, answer error) record.DeliveryResult {
+func (j *job) observe(d outgoing, answer error, took time.Duration) record.DeliveryResult {
 	result := record.DeliveryResult{
 		Destination: d.Destination, Result: resultOf(answer), Probe: d.IsProbe, InOutage: j.gate.IsTripped(d.Destination),
 	}
 	if failure, ok := errors.AsType[*record.Failure](answer); ok {
 		result.Denied = failure.Denied
 	}
-	d.Observe(flowcontrol.Observation{
-		DeliveryResult: result, Overload: overloadOf(answer), RecordKey: j.message.Key, Tenant: d.tenant, Before: d.before,
-	})
+	result.Took = took
+	observation := j.observationOf(d)
+	observation.DeliveryResult = result
+	observation.Overload = overloadOf(answer)
+	if missing, ok := errors.AsType[secrets.MissingError](answer); ok {
+		observation.MissingSecret = missing.Name
+	}
+	d.Observe(observation)
 	return result
+}
+
+// observationOf is what flow control is told of a delivery, apart from the answer.
+func (j *job) observationOf(d outgoing) flowcontrol.Observation {
+	return flowcontrol.Observation{RecordKey: j.message.Key, Tenant: d.tenant, Before: d.before, IsNotice: d.isNotice}
 }
 
 // statusError is an AWS SDK error that carries an HTTP response's status.

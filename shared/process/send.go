@@ -87,11 +87,10 @@ func (j *job) sendOne(ctx context.Context, d outgoing, e event.Event, finished c
 		if value := recover(); value != nil {
 			err = &record.Failure{Summary: "the handler panicked", Detail: fmt.Sprint(value)}
 		}
-		result := j.observe(d, err)
+		result := j.observe(d, err, j.Now().Sub(start))
 		if result.Outcome == record.Delivered {
 			result.Detail = answer
 		}
-		result.Took = j.Now().Sub(start)
 		finished <- result
 	}()
 	answer, err = j.Destinations[d.Destination](ctx, e)

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"postern/shared/admit"
+	"postern/shared/alert/symptom"
 	"postern/shared/config"
 	"postern/shared/platform/telemetry"
 	"postern/shared/provider"
@@ -37,8 +38,9 @@ type Receiver struct {
 	Tenants Secrets[tenant.ID]
 	Keys    Keys
 	// Notes stores what an operator needs to see: a handshake's secret, or that a previous secret is still in use.
-	Notes *store.Store
-	Log   telemetry.Log
+	Notes   *store.Store
+	Witness *symptom.Witness
+	Log     telemetry.Log
 
 	// notedPrevious holds, by source, the minute in which this instance last noted a previous secret.
 	notedPrevious sync.Map
@@ -118,6 +120,7 @@ func (rc *Receiver) Receive(ctx context.Context, r Request) Response {
 	if o.err == nil && o.verified.Secret > 0 && !o.source.HasTenantSecrets() {
 		rc.notePreviousSecret(ctx, r.Source)
 	}
+	rc.noteSymptoms(ctx, r, o)
 	response := o.response()
 	rc.log(ctx, r, o, response.Status, start)
 	return response

@@ -13,6 +13,24 @@ type Counts struct {
 	Waiting, Dead, Conflicts int
 	// Oldest is when the oldest waiting event was received.
 	Oldest time.Time
+	// DeadBySource and ConflictsBySource leave out the sources that have none.
+	DeadBySource, ConflictsBySource map[string]Tally
+	// IsPartial means that the count was cut short, so each figure is a lower bound.
+	IsPartial bool
+}
+
+// Tally counts some records. Newest is when the latest of them was received.
+type Tally struct {
+	Count  int
+	Newest time.Time
+}
+
+func (t Tally) with(entry Entry) Tally {
+	t.Count++
+	if entry.ReceivedAt.After(t.Newest) {
+		t.Newest = entry.ReceivedAt
+	}
+	return t
 }
 
 // Age is how long the oldest waiting event has waited.
@@ -23,27 +41,45 @@ func (c Counts) Age(now time.Time) time.Duration {
 	return max(now.Sub(c.Oldest), 0)
 }
 
+func (c *Counts) add(index Index, entry Entry) {
+	switch index {
+	case Conflicts:
+		c.Conflicts++
+		c.ConflictsBySource[entry.Source] = c.ConflictsBySource[entry.Source].with(entry)
+	case Dead:
+		c.Dead++
+		c.DeadBySource[entry.Source] = c.DeadBySource[entry.Source].with(entry)
+	default:
+		c.Waiting++
+		if c.Oldest.IsZero() || entry.ReceivedAt.Before(c.Oldest) {
+			c.Oldest = entry.ReceivedAt
+		}
+	}
+}
+
 // Count counts the unfinished records. With an error it still returns the counts so far.
 func (s *Store) Count(ctx context.Context) (Counts, error) {
-	var counts Counts
+	return s.CountAndVisit(ctx, func(Entry) {})
+}
+
+// CountAndVisit is Count, and also calls visitWaiting for each waiting record, one call at a time.
+func (s *Store) CountAndVisit(ctx context.Context, visitWaiting func(Entry)) (Counts, error) {
+	counts := Counts{DeadBySource: map[string]Tally{}, ConflictsBySource: map[string]Tally{}}
 	var mu sync.Mutex
 	var group errgroup.Group
 	group.SetLimit(Shards)
 	// The indexes that raise alarms go first, in case a backlog uses up the time.
-	for _, tally := range []struct {
-		index Index
-		count *int
-	}{{Conflicts, &counts.Conflicts}, {Dead, &counts.Dead}, {Waiting, &counts.Waiting}} {
+	for _, index := range []Index{Conflicts, Dead, Waiting} {
 		for shard := range Shards {
 			group.Go(func() error {
-				for entry, err := range s.Shard(ctx, tally.index, shard, time.Time{}) {
+				for entry, err := range s.Shard(ctx, index, shard, time.Time{}) {
 					if err != nil {
 						return err
 					}
 					mu.Lock()
-					*tally.count++
-					if tally.index == Waiting && (counts.Oldest.IsZero() || entry.ReceivedAt.Before(counts.Oldest)) {
-						counts.Oldest = entry.ReceivedAt
+					counts.add(index, entry)
+					if index == Waiting {
+						visitWaiting(entry)
 					}
 					mu.Unlock()
 				}
@@ -52,6 +88,7 @@ func (s *Store) Count(ctx context.Context) (Counts, error) {
 		}
 	}
 	err := group.Wait()
+	counts.IsPartial = err != nil
 	return counts, err
 }
 

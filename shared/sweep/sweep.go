@@ -1,5 +1,5 @@
 // Package sweep is the sweep function. It sends a new queue message for each record whose message is overdue or was
-// never sent, and deletes the bodies in S3 that no record names.
+// never sent, and deletes the bodies in S3 that no record names. It also reports how the stack stands, in metrics and notices.
 //
 // It repeats a record's message after 5 minutes, doubling to an hour, so that a slow queue is not flooded.
 // A lifecycle rule could not delete the bodies in its place, because dead events keep theirs.
@@ -14,6 +14,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"postern/shared/alert"
+	"postern/shared/config"
 	"postern/shared/delivery/flowcontrol"
 	"postern/shared/delivery/order"
 	"postern/shared/platform/telemetry"
@@ -23,9 +25,11 @@ import (
 
 // The budgets of one run. Together they fit in SweepFunction's timeout.
 const (
-	WakeBudget    = 35 * time.Second
+	CountBudget   = 10 * time.Second
+	CensusBudget  = 4 * time.Second
+	AlertBudget   = 5 * time.Second
+	WakeBudget    = 30 * time.Second
 	CleanUpBudget = 5 * time.Second
-	GaugeBudget   = 10 * time.Second
 
 	// lookAhead is the time until the next run.
 	// A retry that is due sooner gets a delayed message now, so that it starts on time.
@@ -44,34 +48,29 @@ type Queue interface {
 
 // Sweeper does the runs of one function instance.
 type Sweeper struct {
+	Config  *config.Config
 	Records *store.Store
 	Queue   Queue
 	Flow    *flowcontrol.Controller
 	Lines   *order.Lines
+	// Alerter is nil unless the configuration has `alerts`.
+	Alerter *alert.Alerter
 	Log     telemetry.Log
 	Now     func() time.Time
 }
 
-// Handle is the Lambda handler: one whole run.
+// Handle is the Lambda handler: one whole run. The survey and the notices go first, so that a long wake delays no alert.
 func (s *Sweeper) Handle(ctx context.Context) error {
+	findings, hasCounts, surveyErr := s.survey(ctx)
+	tellErr := s.tell(ctx, findings)
 	woken, wakeErr := s.Wake(ctx)
 	deleted, cleanUpErr := s.pass(ctx, store.Objects, s.Now(), CleanUpBudget, s.Records.CleanUp)
-	fields := []slog.Attr{slog.Int("woken", woken), slog.Int("bodies_deleted", deleted)}
 
-	gaugeCtx, cancel := context.WithTimeout(ctx, GaugeBudget)
-	defer cancel()
-	counts, countErr := s.Records.Count(gaugeCtx)
-	// A backlog too large to count in time still gives a lower bound.
-	if errors.Is(countErr, context.DeadlineExceeded) && counts.Waiting+counts.Dead+counts.Conflicts > 0 {
-		fields = append(fields, slog.Bool("partial", true))
-		countErr = nil
+	fields := []slog.Attr{slog.Int("woken", woken), slog.Int("bodies_deleted", deleted)}
+	if hasCounts {
+		s.logFindings(ctx, findings, fields)
 	}
-	if countErr == nil {
-		s.Log.Write(ctx, slog.LevelInfo, "sweep", fields,
-			telemetry.Gauge("Waiting", counts.Waiting), telemetry.Gauge("Dead", counts.Dead),
-			telemetry.Gauge("OpenConflicts", counts.Conflicts), telemetry.Seconds("OldestWaiting", counts.Age(s.Now())))
-	}
-	err := errors.Join(wakeErr, cleanUpErr, countErr)
+	err := errors.Join(surveyErr, tellErr, wakeErr, cleanUpErr)
 	if err != nil {
 		s.Log.Error(ctx, "sweep failed", err, fields...)
 	}

@@ -8,6 +8,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"postern/infra/test/expect"
 	"postern/infra/test/fake"
 	"postern/shared/config"
@@ -34,7 +36,7 @@ func run(t *testing.T, test func(*testing.T, *fixture)) {
 		f.records = store.New(&f.table, &f.bucket, time.Now)
 		cfg := &config.Config{Destinations: map[string]config.Destination{"shop": {}}}
 		log := telemetry.JSON(&f.log, "test")
-		f.Sweeper = &sweep.Sweeper{Records: f.records, Queue: &f.queue, Flow: flowcontrol.New(cfg, f.records, &f.queue, log, time.Now), Log: log, Now: time.Now}
+		f.Sweeper = &sweep.Sweeper{Config: cfg, Records: f.records, Queue: &f.queue, Flow: flowcontrol.New(cfg, f.records, &f.queue, log, time.Now), Log: log, Now: time.Now}
 		test(t, f)
 	})
 }
@@ -140,7 +142,7 @@ func TestMetrics(t *testing.T) {
 		f.sweepAfter(t, time.Minute)
 		type metrics struct{ Waiting, Dead, OpenConflicts, OldestWaiting float64 }
 		var got metrics
-		expect.NoError(t, json.Unmarshal(f.log.Bytes(), &got))
+		expect.NoError(t, json.Unmarshal([]byte(gjson.Get(f.log.String(), `..#(msg=="sweep")`).Raw), &got))
 		expect.Equal(t, got, metrics{Waiting: 2, Dead: 1, OldestWaiting: 120})
 	})
 }

@@ -50,6 +50,7 @@ func New(env boot.Environment, handlers map[string]event.Handler) (*process.Proc
 		Flow:         flowcontrol.New(env.Config, records, env.Queue(), env.Log, env.Now),
 		Lines:        order.New(records, env.Now),
 		API:          api,
+		Witness:      env.Witness(),
 		Log:          env.Log,
 		Now:          env.Now,
 	}, nil

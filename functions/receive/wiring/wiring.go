@@ -5,8 +5,6 @@ import (
 	"context"
 
 	"postern/functions/boot"
-	"postern/shared/admit"
-	"postern/shared/delivery/order"
 	"postern/shared/platform/httpclient"
 	"postern/shared/provider/keys"
 	"postern/shared/receive"
@@ -17,11 +15,12 @@ import (
 func New(ctx context.Context, env boot.Environment) *receive.Receiver {
 	records := env.Records()
 	receiver := &receive.Receiver{
-		Admitter: admit.Admitter{Records: records, Queue: env.Queue(), Lines: order.New(records, env.Now), Layer: env.Config.Layer, Now: env.Now},
+		Admitter: env.Admitter(),
 		Config:   env.Config,
 		Secrets:  env.Stack.Warm(ctx, receive.SigningSecrets(env.Config), env.Now),
 		Keys:     &keys.Ring{Transport: httpclient.NewTransport(), Now: env.Now},
 		Notes:    records,
+		Witness:  env.Witness(),
 		Log:      env.Log,
 	}
 	if env.Config.HasTenantSecrets() {

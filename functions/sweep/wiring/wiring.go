@@ -3,6 +3,7 @@ package wiring
 
 import (
 	"postern/functions/boot"
+	"postern/shared/alert"
 	"postern/shared/delivery/flowcontrol"
 	"postern/shared/delivery/order"
 	"postern/shared/sweep"
@@ -11,7 +12,8 @@ import (
 // New returns the function.
 func New(env boot.Environment) *sweep.Sweeper {
 	records := env.Records()
-	return &sweep.Sweeper{
+	sweeper := &sweep.Sweeper{
+		Config:  env.Config,
 		Records: records,
 		Queue:   env.Queue(),
 		Flow:    flowcontrol.New(env.Config, records, env.Queue(), env.Log, env.Now),
@@ -19,4 +21,11 @@ func New(env boot.Environment) *sweep.Sweeper {
 		Log:     env.Log,
 		Now:     env.Now,
 	}
+	if env.Config.HasAlerts() {
+		sweeper.Alerter = &alert.Alerter{
+			Config: env.Config, Stack: alert.StackOf(env.Stack.Names.Table, env.Sandbox != nil),
+			Records: records, Admitter: env.Admitter(), Log: env.Log, Now: env.Now,
+		}
+	}
+	return sweeper
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"postern/shared/config"
 	"postern/shared/delivery/jq"
 	"postern/shared/provider/field"
 	"postern/shared/store"
@@ -44,6 +45,10 @@ type Filter struct {
 }
 
 func (f Filter) admits(e store.Entry) bool {
+	// Postern's own notices show only by name, or while they need attention. A replay or an export must not sweep them up.
+	if e.Source == config.AlertSource && f.Source == "" && f.index() == store.Timeline {
+		return false
+	}
 	return (f.Source == "" || e.Source == f.Source) && (f.Type == "" || field.Match(f.Type, e.Type)) &&
 		!e.ReceivedAt.Before(f.Since) && (f.Until.IsZero() || e.ReceivedAt.Before(f.Until))
 }

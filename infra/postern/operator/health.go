@@ -71,7 +71,20 @@ func (o *Operator) assess(destinations []DestinationStatus, recent []*record.Rec
 		d.Dead = deadFor[d.Name]
 		d.DeadPartial = dead.partial
 		d.judge(witnesses, horizon)
+		// A notice sends its reader to status, so status must agree with every notice.
+		d.Failing = d.Failing || d.flow.InTrouble() && d.flow.IsFailing(o.oldestFor(d.Name, waiting.records), o.Now())
 	}
+}
+
+// oldestFor is when the oldest record that waits for the destination was received, or zero.
+func (o *Operator) oldestFor(destination string, records []*record.Record) (oldest time.Time) {
+	for _, r := range records {
+		waits := r.State.Waiting() && slices.Contains(o.destinationsOf(r), destination)
+		if waits && (oldest.IsZero() || r.ReceivedAt.Before(oldest)) {
+			oldest = r.ReceivedAt
+		}
+	}
+	return oldest
 }
 
 // countByDestination counts the records whose state is accepted by counts.
@@ -127,7 +140,7 @@ func (d *DestinationStatus) judge(records []*record.Record, horizon time.Time) {
 
 // servesOthers reports whether the destination is known to take events that are not these tenants'.
 func (d *DestinationStatus) servesOthers(records []*record.Record, tenants map[string]bool) bool {
-	return d.isShared || slices.ContainsFunc(records, func(r *record.Record) bool {
+	return d.flow.IsShared || slices.ContainsFunc(records, func(r *record.Record) bool {
 		return !tenants[flowcontrol.TenantOf(r)] && lastAnswer(r, d.Name).Outcome == record.Delivered
 	})
 }

@@ -106,8 +106,8 @@ type DestinationStatus struct {
 
 	// mayLag means that the destination may have a backlog, and is not being ramped up slowly on purpose.
 	mayLag bool
-	// isShared means that flow control has seen the destination serve more than one tenant.
-	isShared bool
+	// flow is what flow control knows of the destination.
+	flow *flowcontrol.State
 }
 
 // Status reads the stack's health from its table and secrets. A source's URL is hooksURL and its name.
@@ -260,7 +260,7 @@ func (o *Operator) destinations(ctx context.Context) ([]DestinationStatus, error
 		settings := o.Config.Destinations[name]
 		d := DestinationStatus{
 			Name: name, State: "active", Throttled: state.Throttled, RatePerSecond: settings.Rate.PerSecond(), Concurrency: int(settings.Concurrency),
-			mayLag: state.HasHeld && (settings.Rate > 0 || !state.IsOnRamp(o.Now())), isShared: state.IsShared,
+			mayLag: state.HasHeld && (settings.Rate > 0 || !state.IsOnRamp(o.Now())), flow: &state,
 		}
 		switch {
 		case err != nil:

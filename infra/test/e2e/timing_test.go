@@ -29,7 +29,7 @@ func TestTimeoutsFitTogether(t *testing.T) {
 		"Lambda accepts the queue's visibility":                        {processTimeout, visibility},
 		"a crashed worker's messages come back after their leases end": {record.Lease + clockSkew, process.HideFor},
 		"a crashed batch comes back before sweep sends it again":       {visibility, fresh.WakeAt.Sub(fresh.Due)},
-		"sweep has time for its budgets":                               {coldStart + sweep.WakeBudget + sweep.CleanUpBudget + sweep.GaugeBudget, sweepTimeout},
+		"sweep has time for its budgets":                               {coldStart + sweep.CountBudget + sweep.CensusBudget + sweep.AlertBudget + sweep.WakeBudget + sweep.CleanUpBudget, sweepTimeout},
 		"a poll has time for its last page":                            {coldStart + poll.Budget + upstream.ListTimeout + 10*time.Second, timeout(local.PollFunction)},
 		"a poll's lease outlasts its invocation":                       {timeout(local.PollFunction) + clockSkew, poll.Lease},
 		"sweep ends before its next run":                               {sweepTimeout + time.Second, time.Minute},

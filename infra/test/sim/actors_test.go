@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"postern/infra/postern/operator"
-	"postern/shared/admit"
 	"postern/shared/config"
 	"postern/shared/delivery"
 	"postern/shared/event"
@@ -145,8 +144,8 @@ func (w *world) post(r *request, answered func(status int)) {
 	w.invoke(receiveTimeout, func(ctx context.Context, in *invocation) {
 		a := access{invocation: in, w: w, request: r}
 		receiver := receive.Receiver{
-			Admitter: admit.Admitter{Records: a.store(), Queue: queue{&a, &w.work}, Lines: a.lines(), Layer: w.config.Layer, Now: in.now},
-			Config:   w.config, Secrets: fixedSecrets{}, Log: quiet,
+			Admitter: a.admitter(),
+			Config:   w.config, Secrets: fixedSecrets{}, Witness: a.witness(), Log: quiet,
 		}
 		if warm != nil {
 			warm.access = a

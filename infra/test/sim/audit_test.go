@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"postern/shared/config"
 	"postern/shared/store"
 	"postern/shared/store/record"
 )
@@ -29,13 +30,14 @@ type audit struct {
 	// users holds the customer that last used each delivery key and each line.
 	users map[string]*customer
 	flowAudit
+	pager
 	violations []string
 }
 
 func newAudit() audit {
 	return audit{
 		byKey: map[string]*row{}, tries: map[string][]time.Time{}, subjects: map[string]*subject{},
-		users: map[string]*customer{}, flowAudit: newFlowAudit(),
+		users: map[string]*customer{}, flowAudit: newFlowAudit(), pager: pager{pageByKey: map[string]*page{}},
 	}
 }
 
@@ -92,7 +94,7 @@ func (w *world) peek(item store.Item) (record.Payload, error) {
 
 // created notes a new record. The request that made it, if any, tells apart customers' events with the same bytes.
 func (w *world) created(item store.Item, by *request) {
-	if old := w.byKey[item.Key]; old != nil && old.item.Version == item.Version {
+	if old := w.byKey[item.Key]; item.Source == config.AlertSource || old != nil && old.item.Version == item.Version {
 		return
 	}
 	payload, err := w.peek(item)
@@ -109,6 +111,9 @@ func (w *world) created(item store.Item, by *request) {
 }
 
 func (w *world) stored(item store.Item) {
+	if item.Source == config.AlertSource {
+		w.trackNotice(item)
+	}
 	if r := w.byKey[item.Key]; r != nil && r.item.ReceivedAt.Equal(item.ReceivedAt) {
 		w.track(r, item)
 	}
@@ -145,7 +150,7 @@ func (w *world) track(r *row, item store.Item) {
 		w.trackOrder(r)
 	}
 	// No storm holds a destination for 12 hours, though a scenario may.
-	if (r.subject != nil || w.config == stormed) && time.Since(r.item.ReceivedAt) > 12*time.Hour {
+	if (r.subject != nil || w.config == stormed || w.config == stormedWithPager) && time.Since(r.item.ReceivedAt) > 12*time.Hour {
 		w.violate("%s was left in a line or a backlog until its daily check", r.id)
 	}
 	if state == before {
@@ -264,6 +269,7 @@ func (w *world) conclude() string {
 	w.checkCatalogue()
 	w.checkLinesAreEmpty()
 	w.checkBacklogsAreEmpty()
+	w.checkPagesAreTaken()
 	for _, h := range w.webhooks {
 		w.checkRepeats(h)
 		w.checkOccurrences(h)

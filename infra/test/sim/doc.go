@@ -21,18 +21,20 @@
 //   - An order key: events in any order, with equal times, and now and then a line of 220 events.
 //   - Tenants, in a third of the storms: the same ids, signed bytes and order keys; a request signed with another's
 //     secret; rotations and removals at any moment.
+//   - Alerts, in a fifth of the storms: a pager that fails.
 //   - An operator: every change at any moment, and a redrive from the AWS console.
 //
 // # What it checks
 //
 //   - A provider gets a 2xx only once the record is stored and its message is sent.
 //   - Every record ends delivered, ignored, dead, discarded or as a conflict.
-//   - A forged request writes nothing, and an honest retry is never a conflict.
+//   - A forged request writes nothing but its source's count of refusals, and an honest retry is never a conflict.
 //   - No delivery has two attempts at once, and none repeats without a fault or an operator.
 //   - A destination gets no more than its concurrency and its rate, and a backlog has one dispatcher and ends empty.
 //   - Retries obey Retry-After up to its cap, and keep one delivery key. No event dies without a dead letter.
 //   - Filters, transforms, confirm, poll and the rules of order hold.
 //   - An event keeps its tenant. Tenants with their own secrets share no duplicate, conflict, line or delivery key.
 //   - A tenant's new secret works at once, and an ended one is refused within a minute.
+//   - A destination's notices alternate between failing and recovered, and arrive in order. None is about a notice.
 //   - A body stays intact until it is erased, and is deleted within a week of its record.
 package sim

@@ -7,6 +7,7 @@ import (
 
 	"github.com/aws/aws-lambda-go/events"
 
+	"postern/shared/alert/symptom"
 	"postern/shared/delivery"
 	"postern/shared/delivery/flowcontrol"
 	"postern/shared/delivery/routing"
@@ -118,8 +119,9 @@ func (q queue) DeleteAll(ctx context.Context, receipts []string) error {
 // instance is a process that Lambda keeps warm, with what it has cached.
 type instance struct {
 	access
-	router *routing.Router
-	flow   *flowcontrol.Controller
+	router      *routing.Router
+	flow        *flowcontrol.Controller
+	warmWitness *symptom.Witness
 }
 
 func (w *world) instance() *instance {
@@ -130,6 +132,7 @@ func (w *world) instance() *instance {
 	}
 	cold := &instance{access: access{w: w, config: w.config}}
 	cold.flow = flowcontrol.New(w.config, cold.store(), queue{&cold.access, &w.work}, quiet, cold.clock)
+	cold.warmWitness = cold.witness()
 	cold.router, _ = routing.New(w.config) // the simulation's expressions compile
 	return cold
 }
@@ -166,6 +169,7 @@ func (i *instance) processor() *process.Processor {
 	p := &process.Processor{
 		Config: i.config, Records: a.store(), Queue: queue{&a, &w.work}, DeadLetters: queue{&a, &w.dead},
 		Destinations: map[string]delivery.Send{}, API: a.api(), Flow: i.flow, Router: i.router, Lines: a.lines(), Log: quiet, Now: a.now,
+		Witness: i.warmWitness,
 	}
 	p.Exit = func() {
 		_ = a.call(context.Background(), call{name: "exit", script: func(reply func(error)) {
@@ -177,5 +181,6 @@ func (i *instance) processor() *process.Processor {
 	for name := range i.config.Destinations {
 		p.Destinations[name] = a.destination(name)
 	}
+	p.Destinations["pager"] = a.page
 	return p
 }

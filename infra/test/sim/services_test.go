@@ -56,7 +56,7 @@ func read[T any](ctx context.Context, a access, name, key string, effect func() 
 
 func (a access) write(ctx context.Context, name, key string, effect func() error) error {
 	return a.do(ctx, name, key, func() error {
-		if a.request != nil && a.request.forged {
+		if a.request != nil && a.request.forged && !strings.HasPrefix(key, "alert/symptoms/") {
 			a.w.violate("a forged request made the call %q", name)
 		}
 		return effect()

@@ -85,7 +85,10 @@ func parse(yaml string) *config.Config {
 	return cfg
 }
 
-var stormed = parse(stormConfig)
+var (
+	stormed          = parse(stormConfig)
+	stormedWithPager = parse(stormConfig + withPager)
+)
 
 func TestMain(m *testing.M) {
 	fake.StartCompressor()
@@ -100,7 +103,11 @@ const stormLength = 20 * time.Minute
 // storm plays one seed: traffic, faults and a meddling operator, then calm.
 func storm(t *testing.T, seed uint64, broken sabotage) (w *world, violations string) {
 	synctest.Test(t, func(t *testing.T) {
-		w = newWorld(seed, stormed)
+		cfg := stormed
+		if seed%5 == 4 {
+			cfg = stormedWithPager
+		}
+		w = newWorld(seed, cfg)
 		w.sabotage = broken
 		if *seedFlag >= 0 {
 			w.narrate = t.Logf

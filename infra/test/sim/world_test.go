@@ -118,8 +118,11 @@ func (w *world) everyMinute() {
 	}
 }
 
-// sweepHasWork reports whether any index has an entry due. Otherwise sweep would only report metrics, and is skipped.
+// sweepHasWork reports whether the stack has alerts, or any index has an entry due. Otherwise sweep would only report metrics, and is skipped.
 func (w *world) sweepHasWork() bool {
+	if w.config.HasAlerts() {
+		return true
+	}
 	records := store.New(&w.table, &w.bucket, time.Now)
 	dueBy := map[store.Index]time.Time{
 		store.Waiting: time.Now().Add(time.Minute + maxSkew), store.Objects: time.Now().Add(maxSkew), store.Lines: time.Now().Add(maxSkew),
@@ -140,7 +143,7 @@ func (w *world) sweepHasWork() bool {
 func (w *world) sweep() {
 	w.invoke(sweepTimeout, func(ctx context.Context, in *invocation) {
 		a := access{invocation: in, w: w}
-		_ = (&sweep.Sweeper{Records: a.store(), Queue: queue{&a, &w.work}, Flow: flowcontrol.New(w.config, a.store(), queue{&a, &w.work}, quiet, in.now), Lines: a.lines(), Log: quiet, Now: in.now}).Handle(ctx)
+		_ = (&sweep.Sweeper{Config: w.config, Records: a.store(), Queue: queue{&a, &w.work}, Flow: flowcontrol.New(w.config, a.store(), queue{&a, &w.work}, quiet, in.now), Lines: a.lines(), Alerter: a.alerter(), Log: quiet, Now: in.now}).Handle(ctx)
 	}, func(bool) {})
 }
 

@@ -165,6 +165,9 @@ func (s *httpSettings) checkSignAs(name string, common config.Destination, check
 	if common.Payload == config.Confirmed {
 		check.Fail("`sign_as: provider` sends the provider's own body, so it cannot go with `payload: confirmed`; remove one")
 	}
+	if alerts := check.Config().Sources[config.AlertSource]; alerts != nil && slices.Contains(alerts.Destinations(), name) {
+		check.Fail("`sign_as: provider` cannot sign a notice, which has no provider; give `alerts` a destination of its own")
+	}
 	given := slices.Concat(slices.Sorted(maps.Keys(s.Headers)), slices.Sorted(maps.Keys(s.SecretHeaders)))
 	if len(s.authorizers()) > 0 && !slices.Contains(given, "Authorization") {
 		given = append(given, "Authorization")

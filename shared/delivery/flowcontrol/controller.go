@@ -34,6 +34,8 @@ type State struct {
 	// IsShared means that another event has come while one tenant's events were failing.
 	// From then on, failures that are all of one tenant do not trip the breaker.
 	IsShared bool `json:"is_shared,omitzero"`
+	// Trouble is zero if the destination's latest answer was a success.
+	Trouble Trouble `json:"trouble,omitzero"`
 
 	Breaker
 }

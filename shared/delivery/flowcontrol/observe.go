@@ -23,6 +23,10 @@ type Observation struct {
 	Tenant string
 	// Before is the delivery as it was before the attempt.
 	Before record.Delivery
+	// IsNotice means that the event is one of Postern's own notices.
+	IsNotice bool
+	// MissingSecret names the secret for lack of which the attempt failed, if there is one.
+	MissingSecret string
 }
 
 // TenantOf names the event's tenant among the tenants of all sources. It is empty if the event has no tenant.
@@ -41,13 +45,16 @@ func (o Observation) shortKey() string { return o.RecordKey[:8] }
 
 // observe updates the state for an answer that came at the given time.
 func (s *State) observe(o Observation, at time.Time) (changed bool) {
+	if o.SaysServiceIsUp() {
+		changed = s.endTrouble(o)
+		return s.succeed(at) || changed
+	}
+	changed = s.noteTrouble(o, at)
 	switch {
-	case o.SaysServiceIsUp():
-		return s.succeed(at)
 	case o.Denied:
-		return s.deny(o, at)
+		return s.deny(o, at) || changed
 	case o.Overload == record.TooManyRequests:
-		changed = s.throttle(o.RetryAfter, at)
+		changed = s.throttle(o.RetryAfter, at) || changed
 	}
 	return s.fail(o, at) || changed
 }

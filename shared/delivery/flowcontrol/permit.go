@@ -64,15 +64,19 @@ func (p *Permit) Await(ctx context.Context) (maySend bool) {
 
 // ObserveHang counts a delivery that is long overdue as a failure for the breaker. It does not end the permit.
 func (p *Permit) ObserveHang(o Observation) {
-	at := p.gate.now()
-	p.gate.changeState(p.Destination, func(s *State) bool { return s.fail(o, at) })
+	o.Result = record.Result{Outcome: record.Transient, Error: "the handler ignores its timeout"}
+	p.noteAnswer(o)
 }
 
 // Observe ends the permit with the destination's answer.
 func (p *Permit) Observe(o Observation) {
+	p.noteAnswer(o)
+	p.end(&o)
+}
+
+func (p *Permit) noteAnswer(o Observation) {
 	at := p.gate.now()
 	p.gate.changeState(p.Destination, func(s *State) bool { return s.observe(o, at) })
-	p.end(&o)
 }
 
 // Cancel ends a permit whose delivery was not sent. It does nothing if the permit has already ended.

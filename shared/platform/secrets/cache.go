@@ -33,6 +33,15 @@ var JSON = jsonv1.DefaultOptionsV1()
 // ErrMissing means that a secret is absent or empty.
 var ErrMissing = errors.New("is missing or empty")
 
+// MissingError is ErrMissing with the secret's name.
+type MissingError struct{ Name string }
+
+func (e MissingError) Error() string {
+	return fmt.Sprintf("secret %s %v; run `postern secret set %[1]s`", e.Name, ErrMissing)
+}
+
+func (e MissingError) Unwrap() error { return ErrMissing }
+
 // Signing names the secret that verifies a source's requests.
 func Signing(source string) string { return "signing/" + source }
 
@@ -158,7 +167,7 @@ func (c *Cache) load(ctx context.Context, name string, e *entry) {
 		e.values = nil
 		e.validUntil = time.Time{}
 		e.retryAt = now.Add(refreshGap)
-		e.err = fmt.Errorf("secret %s %w; run `postern secret set %[1]s`", name, err)
+		e.err = MissingError{Name: name}
 	default:
 		e.retryAt = now.Add(failureGap)
 		e.err = fmt.Errorf("read secret %s: %w", name, err)
