@@ -24,6 +24,11 @@
 // S3 holds requests at bodies/<pk>/<random>. It holds destinations' copies at outbox/<delivery key>, with
 // .<destination> added if the body was reshaped.
 //
+// # Formats
+//
+// An item's fmt is 2 for a record whose tenant has its own secret, and otherwise 1. Across the project, the files under
+// testdata/format* pin the stored formats, and the files named older_formats.go open what earlier versions stored.
+//
 // # Attributes
 //
 //   - fmt, ver: the lowest readerVersion that may act on the item, and the random version of the last write.

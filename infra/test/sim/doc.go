@@ -26,6 +26,8 @@
 //
 // # What it checks
 //
+// TestSimulationNoticesABrokenRule breaks rules on purpose, to show that these checks catch them.
+//
 //   - A provider gets a 2xx only once the record is stored and its message is sent.
 //   - Every record ends delivered, ignored, dead, discarded or as a conflict.
 //   - A forged request writes nothing but its source's count of refusals, and an honest retry is never a conflict.
