@@ -1,20 +1,26 @@
 package e2e_test
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
 	"os"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/tidwall/gjson"
 
 	"postern/infra/test/expect"
 	"postern/infra/test/localtest"
+	"postern/shared/event"
 	"postern/shared/platform/telemetry"
 	"postern/shared/store/record"
 )
@@ -272,5 +278,55 @@ func TestAlarmsNotifyAndNameTheirRunbookEntry(t *testing.T) {
 		if !strings.HasSuffix(string(sam.of(id).Description), link) {
 			t.Errorf("the description of %s must end with %s", id, link)
 		}
+	}
+}
+
+// isInAlarm judges a gauge's alarm as CloudWatch would, given a log in which sweep has reported once a minute.
+func isInAlarm(t *testing.T, alarm samProperties, s *localtest.Stack) bool {
+	t.Helper()
+	same(t, "the alarm's period", alarm.Period, 60)
+	threshold, err := strconv.ParseFloat(string(alarm.Threshold), 64)
+	expect.NoError(t, err)
+	periods, err := strconv.Atoi(string(alarm.Periods))
+	expect.NoError(t, err)
+	values := gjson.Get(s.Log(), "..#."+alarm.Metric.Name).Array()
+	latest := values[max(len(values)-periods, 0):]
+	breaching := slices.DeleteFunc(latest, func(value gjson.Result) bool { return value.Num < threshold })
+	return len(breaching) >= alarm.Datapoints
+}
+
+func TestFailingDestinationRaisesAnAlarm(t *testing.T) {
+	t.Parallel()
+	alarm := theTemplate(t).of("FailingDestinationAlarm")
+	for name, c := range map[string]struct {
+		minutesDown int
+		inAlarm     []int
+	}{
+		"a blip":    {minutesDown: 2},
+		"an outage": {minutesDown: 6, inAlarm: []int{3, 4, 5, 6, 7, 8}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			var isDown atomic.Bool
+			s := start(t, strings.Replace(twoDestinations, "attempts: 3", "attempts: 100", 1), books(func(context.Context, event.Event) error {
+				if isDown.Load() {
+					return errors.New("closed")
+				}
+				return nil
+			}))
+			var inAlarm []int
+			for minute := 1; minute <= 10; minute++ {
+				isDown.Store(minute <= c.minutesDown)
+				s.Send("pay", payment(fmt.Sprint(minute), 1), ok)
+				s.Drain()
+				s.Later(time.Minute)
+				if isInAlarm(t, alarm, s) {
+					inAlarm = append(inAlarm, minute)
+				}
+			}
+			same(t, "minutes in alarm", inAlarm, c.inAlarm)
+			failing := byDestination(s, "Failing")
+			same(t, "books and shop in the first minute", []float64{failing["books"][0], failing["shop"][0]}, []float64{1, 0})
+		})
 	}
 }

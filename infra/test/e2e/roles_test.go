@@ -77,7 +77,8 @@ func resourceOf(call localtest.Call, names cloud.Names, variables map[string]sam
 		if index := field("IndexName"); index != "" {
 			return arn(field("TableName")) + "/index/" + index
 		}
-		return arn(field("TableName"))
+		// A batch names its table as a key of RequestItems.
+		return arn(cmp.Or(field("TableName"), field("RequestItems.@keys.0")))
 	case "sqs":
 		// The stack's own queues have the emulator's URLs.
 		if strings.HasPrefix(field("QueueUrl"), "https://sqs.") {

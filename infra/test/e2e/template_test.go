@@ -94,6 +94,10 @@ type samProperties struct {
 	Dashboard    samText   `yaml:"DashboardBody"`
 	Description  samText   `yaml:"AlarmDescription"`
 	AlarmActions samTexts  `yaml:"AlarmActions"`
+	Threshold    samText   `yaml:"Threshold"`
+	Period       int       `yaml:"Period"`
+	Periods      samText   `yaml:"EvaluationPeriods"`
+	Datapoints   int       `yaml:"DatapointsToAlarm"`
 	Metric       samMetric `yaml:",inline"`
 	Metrics      []struct {
 		Stat struct {
