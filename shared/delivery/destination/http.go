@@ -29,6 +29,8 @@ type httpSettings struct {
 	Headers    map[string]string `yaml:"headers"`
 	// SecretHeaders names, for each header, the secret that holds its value.
 	SecretHeaders map[string]string `yaml:"secret_headers"`
+	// SecretFields names, for each top-level member of a JSON body, the secret that holds its value.
+	SecretFields map[string]string `yaml:"secret_fields"`
 	// AuthorizationSecret names the secret that holds the whole Authorization value.
 	AuthorizationSecret string          `yaml:"authorization_secret"`
 	OAuth2              *oauth2Settings `yaml:"oauth2"`

@@ -26,7 +26,11 @@ func (s *httpSettings) check(check config.Checker, all map[string]entry) {
 	s.checkHeaders(check)
 	s.checkAuthorization(check)
 	for name, entry := range all {
-		if entry.HTTP == s && s.SignAs == asProvider {
+		if entry.HTTP != s {
+			continue
+		}
+		s.checkSecretFields(entry.Destination, check.At("secret_fields"))
+		if s.SignAs == asProvider {
 			s.checkSignAs(name, entry.Destination, check.At("sign_as"))
 		}
 	}

@@ -23,6 +23,7 @@ type credentials struct {
 	// url is empty unless the URL is a secret.
 	url     string
 	headers map[string]string
+	fields  map[string]string
 	// token is the OAuth2 access token.
 	token string
 	role  aws.Credentials
@@ -67,12 +68,13 @@ func (d endpoint) readSecrets(ctx context.Context, read readSecret) (c credentia
 	if d.AuthorizationSecret != "" {
 		names["Authorization"] = d.AuthorizationSecret
 	}
-	c.headers = map[string]string{}
-	for _, header := range slices.Sorted(maps.Keys(names)) {
-		c.headers[header], err = read.checked(ctx, names[header], checkHeaderValue)
-		if err != nil {
-			return credentials{}, err
-		}
+	c.headers, err = read.each(ctx, names)
+	if err != nil {
+		return credentials{}, err
+	}
+	c.fields, err = read.each(ctx, d.SecretFields)
+	if err != nil {
+		return credentials{}, err
 	}
 	c.signing, err = d.readSigning(ctx, read)
 	return c, err
@@ -85,6 +87,19 @@ func (d endpoint) readSigning(ctx context.Context, read readSecret) ([]string, e
 		return nil, nil
 	}
 	return values, err
+}
+
+// each gives, for each key, the one-line value of the secret that the key names.
+func (read readSecret) each(ctx context.Context, names map[string]string) (map[string]string, error) {
+	values := map[string]string{}
+	for _, key := range slices.Sorted(maps.Keys(names)) {
+		value, err := read.checked(ctx, names[key], checkHeaderValue)
+		if err != nil {
+			return nil, err
+		}
+		values[key] = value
+	}
+	return values, nil
 }
 
 // checked gives a secret's current value, if that passes the check.
@@ -102,6 +117,7 @@ func (read readSecret) checked(ctx context.Context, name string, check func(stri
 // hidden lists the secret values that must be redacted from a stored answer.
 func (c credentials) hidden() []string {
 	values := slices.Concat(c.signing, []string{c.url, c.token, c.role.AccessKeyID, c.role.SessionToken})
+	values = slices.AppendSeq(values, maps.Values(c.fields))
 	for _, value := range c.headers {
 		values = append(values, value)
 		scheme, rest, _ := strings.Cut(value, " ")

@@ -3,6 +3,7 @@ package destination
 import (
 	"context"
 	"io"
+	"maps"
 	"net/http"
 	"slices"
 	"time"
@@ -46,9 +47,12 @@ func (d endpoint) deliver(ctx context.Context, e event.Event) (string, error) {
 	switch {
 	case isDenial(first.status):
 		fresh, err = d.freshCredentials(ctx, cached)
-	// Most sample code for verifying a webhook answers a bad signature with 400.
+	// Most sample code for verifying a webhook answers a bad signature with 400, and a bad key in a body often gets 400 too.
 	case first.status == http.StatusBadRequest:
 		fresh.signing, err = d.readSigning(ctx, d.vault.Refresh)
+		if err == nil {
+			fresh.fields, err = readSecret(d.vault.Refresh).each(ctx, d.SecretFields)
+		}
 	default:
 		return first.success, failure
 	}
@@ -56,8 +60,9 @@ func (d endpoint) deliver(ctx context.Context, e event.Event) (string, error) {
 		return "", reason.Stable(err)
 	}
 	signatureChanged := !slices.Equal(fresh.signing, cached.signing)
+	fieldsChanged := !maps.Equal(fresh.fields, cached.fields)
 	hasOtherCredentials := len(d.namedSecrets()) > 0 || d.role != nil
-	worthRepeating := signatureChanged || hasOtherCredentials && isDenial(first.status)
+	worthRepeating := signatureChanged || fieldsChanged || hasOtherCredentials && isDenial(first.status)
 	if !worthRepeating {
 		return "", failure
 	}

@@ -37,6 +37,10 @@ func (d endpoint) request(ctx context.Context, e event.Event, c credentials) (*h
 	if d.ForwardURL {
 		forward(target, e.Path, e.Query)
 	}
+	e.Body, err = withFields(e.Body, c.fields)
+	if err != nil {
+		return nil, err
+	}
 	compose := d.fromPostern
 	if d.SignAs == asProvider {
 		compose = d.fromProvider

@@ -45,8 +45,10 @@ func (s *httpSettings) secrets(name string) []secret {
 	return all
 }
 
-// signatureIsOptional is true for a service such as Slack, which trusts anyone who knows its secret URL.
-func (s *httpSettings) signatureIsOptional() bool { return s.URLSecret != "" && s.SignAs != asProvider }
+// signatureIsOptional is true for a service such as Slack, which trusts anyone who knows its secret URL or key.
+func (s *httpSettings) signatureIsOptional() bool {
+	return (s.URLSecret != "" || len(s.SecretFields) > 0) && s.SignAs != asProvider
+}
 
 func (s *httpSettings) namedSecrets() []namedSecret {
 	var all []namedSecret
@@ -62,6 +64,10 @@ func (s *httpSettings) namedSecrets() []namedSecret {
 	for _, header := range slices.Sorted(maps.Keys(s.SecretHeaders)) {
 		token := secret{name: s.SecretHeaders[header], development: "postern-local-development-token", check: checkHeaderValue}
 		all = append(all, namedSecret{token, []string{"secret_headers", header}, "token"})
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.SecretFields)) {
+		token := secret{name: s.SecretFields[name], development: "postern-local-development-token", check: checkHeaderValue}
+		all = append(all, namedSecret{token, []string{"secret_fields", name}, "token"})
 	}
 	if s.OAuth2 != nil {
 		client := secret{name: s.OAuth2.Secret, development: oauth.DevelopmentSecret, check: oauth.CheckSecret}
