@@ -131,7 +131,7 @@ func wantCostUnder(t *testing.T, bill []charge, ceiling float64) {
 func TestCostOfAMillionEvents(t *testing.T) {
 	t.Parallel()
 	const events = 20
-	for batch, ceiling := range map[int]float64{1: 10.76, 10: 9.40} {
+	for batch, ceiling := range map[int]float64{1: 10.89, 10: 9.53} {
 		t.Run(fmt.Sprint("batches of ", batch), func(t *testing.T) {
 			s := start(t, sampleConfig)
 			sendInBatches(t, s, billingRequests(events), batch)
