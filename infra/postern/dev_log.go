@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"time"
 	"unicode"
 	"unicode/utf8"
@@ -24,7 +25,7 @@ type withoutMetricLines struct{ slog.Handler }
 
 // Handle implements slog.Handler.
 func (h withoutMetricLines) Handle(ctx context.Context, line slog.Record) error {
-	if line.Message == "destination" && line.Level == slog.LevelInfo {
+	if line.Level == slog.LevelInfo && slices.Contains([]string{"destination", "delivery"}, line.Message) {
 		return nil
 	}
 	return h.Handler.Handle(ctx, line)

@@ -22,7 +22,13 @@ var errSuperseded = errors.New("the attempt is no longer the record's own")
 
 // settle stores an attempt's results.
 func (j *job) settle(ctx context.Context, report record.Report) error {
-	switch err := j.storeReport(ctx, report); {
+	attempted := j.stored
+	err := j.storeReport(ctx, report)
+	if err != nil {
+		// The attempt gets no line, but its deliveries were sent.
+		j.logDeliveries(ctx, attempted, report)
+	}
+	switch {
 	case errors.Is(err, errSuperseded):
 		// Another job has taken the record over and scheduled its wake-up, but this job's message may still be needed.
 		j.Log.Write(ctx, slog.LevelWarn, "attempt superseded", append(j.messageFields(), slog.Int("attempt", report.Attempt)))

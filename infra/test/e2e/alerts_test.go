@@ -148,7 +148,8 @@ func TestAHandlersErrorsNeitherFloodNorMention(t *testing.T) {
 
 	s.pay(strings.Split("a b c d e f g h i j", " ")...)
 	s.minutes(1)
-	same(t, "errors that all differ", s.told("reason")[1:], []string{"no order a", "no order b", "no order c", "no order d", "various other reasons"})
+	same(t, "errors that all differ", slices.Sorted(slices.Values(s.told("reason")[1:])),
+		[]string{"no order a", "no order b", "no order c", "no order d", "various other reasons"})
 }
 
 func TestConflictsAndRefusalsAreToldOnce(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"postern/infra/local"
 	"postern/infra/test/expect"
 	"postern/infra/test/localtest"
 	"postern/shared/event"
@@ -129,5 +130,20 @@ func TestRemovedDestinationIsNotMeasured(t *testing.T) {
 	s.Later(time.Hour)
 	logged(t, s, "books crashed in", 1)
 	s.Record("pay", "a", record.Dead)
+	wantSent(t, s, map[string][]float64{"shop": {0}})
+}
+
+func TestDeliveryIsMeasuredThoughItsOutcomeIsLost(t *testing.T) {
+	t.Parallel()
+	s := start(t, localtest.Config)
+	s.Wire.Refuse(local.ProcessFunction, "dynamodb:PutItem", 1, 1)
+	s.Send("pay", payment("a", 1), ok)
+	// The invocation is too short to try the outcome's write again.
+	invocation, cancel := context.WithTimeout(t.Context(), time.Second)
+	defer cancel()
+	messages, err := s.Cloud.Queue.Receive(t.Context(), time.Hour, 0)
+	expect.NoError(t, err)
+	s.Process(invocation, messages)
+	s.Record("pay", "a", record.Running)
 	wantSent(t, s, map[string][]float64{"shop": {0}})
 }
