@@ -24,7 +24,9 @@ func (a *app) eventsEraseCommand() *cobra.Command {
 still duplicates. An event must have finished, so discard one that is waiting or dead first.
 
 --contains takes whole words, so ann@example.com spares joann@example.com. It also reads the
-type, history, answers and confirmed object. The command fails if an event still holds the text.`)
+type, history, answers and confirmed object. The command fails if an event still holds the text.
+
+Backups, logs and destinations keep their copies. "An erasure request" in the runbook lists them.`)
 	cmd.Example = "  postern events erase payments evt_123\n  postern events erase --contains ann@example.com --dry-run\n  postern events erase --source payments --before 7d --yes"
 	cmd.Flag("contains").Usage = "only events with this `TEXT` as whole words, in any letter case"
 	return cmd

@@ -7,9 +7,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
 	"net/url"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"postern/infra/test/localtest"
@@ -168,6 +171,39 @@ func TestAnExportKeepsItsOrderAndNamesOnlyTheFirstFailures(t *testing.T) {
 	export := exportCSV(t, s, "text=.", "amount=.amount").want(0, "could not read 33 events", "  pay e19\n  and 13 more\n")
 	equal(t, "bodies", strings.Join(column(export, "text"), " "), strings.Join(ids, " "))
 	equal(t, "ids", strings.Join(column(export, "id"), " "), strings.Join(ids, " "))
+}
+
+// exportThrough exports with each read of a body from S3 going first to intercept, which reports whether it answered.
+func exportThrough(t *testing.T, s *localtest.Stack, flags string, intercept func(http.ResponseWriter) bool) result {
+	emulator := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: s.AWSAddress})
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !strings.Contains(r.URL.Path, "/bodies/") || !intercept(w) {
+			emulator.ServeHTTP(w, r)
+		}
+	}))
+	defer proxy.Close()
+	return call(t, "", strings.Fields("events export --local --aws "+proxy.Listener.Addr().String()+" "+flags)...)
+}
+
+func TestAnExportLoadsBodiesSideBySideAndOnlyIfAsked(t *testing.T) {
+	t.Parallel()
+	s := localtest.Start(t, localtest.Config)
+	sendAll(s, `{"id":"a","n":"`+noise()+`"}`, `{"id":"b","n":"`+noise()+`"}`)
+
+	deny := func(w http.ResponseWriter) bool {
+		http.Error(w, "<Error><Code>AccessDenied</Code></Error>", http.StatusForbidden)
+		return true
+	}
+	exportThrough(t, s, "--format csv", deny).want(0, "Exported 2 events")
+	exportThrough(t, s, "--field own=.id", deny).want(1, "AccessDenied").lacks("Exported")
+
+	var reads atomic.Int32
+	awaitBoth := func(w http.ResponseWriter) bool {
+		reads.Add(1)
+		return !eventually(func() bool { return reads.Load() >= 2 }) && deny(w)
+	}
+	exportThrough(t, s, "--field own=.id --field size=.n|length", awaitBoth).want(0, `"own":"a"`, `"own":"b"`)
+	equal(t, "reads", reads.Load(), 2)
 }
 
 // No stack runs here, so a command that connected would exit with 1.
