@@ -11,6 +11,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"path"
+	"regexp"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -87,7 +88,7 @@ func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		g.pass(w, r)
 	case isCall && service == "TrentService" && (action == "Encrypt" || action == "Decrypt"): // KMS
 		g.pass(w, r)
-	case service == "" && isSignedFor(r, "s3") && inBucket:
+	case service == "" && isSignedFor(r, "s3") && (inBucket || readsBody(r)):
 		g.pass(w, r)
 	case isSignedFor(r, "sns"):
 		g.standIns.servePublish(w, r)
@@ -108,6 +109,13 @@ func isFromWebPage(r *http.Request) bool {
 	}
 	signed := strings.Contains(r.Header.Get("Authorization"), "AWS4-HMAC-SHA256 ")
 	return strings.HasPrefix(r.UserAgent(), "Mozilla/") && !signed
+}
+
+var bodyPath = regexp.MustCompile(`^/[a-z0-9][a-z0-9.-]+/bodies/[0-9a-f]{40}/\w+$`)
+
+// readsBody reports whether the request reads a stored body of any bucket, as `postern restore --from-bucket` does.
+func readsBody(r *http.Request) bool {
+	return (r.Method == http.MethodGet || r.Method == http.MethodHead) && bodyPath.MatchString(r.URL.Path)
 }
 
 func isSignedFor(r *http.Request, service string) bool {

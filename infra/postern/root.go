@@ -79,6 +79,7 @@ Commands act on the stack that samconfig.toml names, on --stack NAME, or with
 	root.AddCommand(
 		a.initCommand(), a.demoCommand(), a.devCommand(), a.sendCommand(), a.verifyCommand(), a.routeCommand(), a.checkCommand(), a.smokeCommand(), a.providersCommand(), a.pollCommand(),
 		a.statusCommand(), a.consoleCommand(), a.pauseCommand(), a.resumeCommand(), a.listenCommand(), a.versionCommand(),
+		a.restoreCommand(),
 		group("secret", "Manage the stack's secrets", a.secretSetCommand(), a.secretAwaitCommand()),
 		group("tenant", "Manage the tenants that have their own secrets", a.tenantSetCommand(), a.tenantListCommand(), a.tenantRemoveCommand()),
 		group("events", "Find events, and replay, discard or erase them", a.eventsListCommand(), a.eventsShowCommand(), a.eventsExportCommand(),

@@ -107,7 +107,7 @@ func (a *app) open(ctx context.Context, at location, described description) (*ta
 	}
 	stack := cloud.Connect(at.awsConfig(), cloud.Names{
 		Table: outputs["Table"], QueueURL: outputs["QueueUrl"], DeadLetterURL: outputs["DeadLetterQueueUrl"],
-		Bucket: outputs["Bucket"], SecretPrefix: outputs["SecretPrefix"], KeyARN: outputs["KmsKeyArn"],
+		Bucket: outputs["Bucket"], SecretPrefix: outputs["SecretPrefix"], KeyARN: outputs["KmsKeyArn"], TenantKey: outputs["TenantKeyArn"],
 	})
 	o := operator.New(cfg, stack, time.Now)
 	if !a.target.local {

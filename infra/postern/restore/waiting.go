@@ -1,0 +1,126 @@
+package restore
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"postern/shared/delivery/flowcontrol"
+	"postern/shared/platform/telemetry"
+	"postern/shared/store"
+	"postern/shared/store/record"
+)
+
+const (
+	// leastParking allows for the scans between a record's copy and its wake-up.
+	leastParking = 15 * time.Minute
+	// unitsPerWaitingEvent is a generous guess at the write units that one event takes in those passes.
+	unitsPerWaitingEvent = 20
+)
+
+// parkingTime is long enough for every waiting event and its line to be back.
+func parkingTime(events, writeUnits int) time.Duration {
+	return leastParking + time.Duration(events*unitsPerWaitingEvent/writeUnits)*time.Second
+}
+
+// park makes a waiting record of the backup due at once, but keeps sweep from waking it for now.
+// Neither an attempt that was under way nor the time since the backup spends any of the event's retries.
+func (p *pass) park(r *record.Record) {
+	now := p.operator.Now().UTC().Truncate(time.Millisecond)
+	lastActive := r.OpenedAt()
+	for _, entry := range r.Log {
+		lastActive = record.Latest(lastActive, entry.At)
+	}
+	withdrawAttempts(r, lastActive)
+	r.AbandonRouting()
+	r.State = record.Pending
+	r.Due = now
+	r.WakeAt = now.Add(p.parkFor)
+	r.Wakes = 0
+	// A worker would take another stack's layer for a later deploy, and leave the event alone.
+	r.Layer = 0
+	for i := range r.Outstanding.Deliveries {
+		d := &r.Outstanding.Deliveries[i]
+		if !d.Open() {
+			continue
+		}
+		if d.Attempted() && d.HeldSince.IsZero() {
+			d.HeldSince = lastActive
+		}
+		if d.Waits == record.InBacklog && p.hasDestination(d.Destination) {
+			d.Due = r.WakeAt
+			continue
+		}
+		d.Waits = record.ForTime
+		d.Due = time.Time{}
+	}
+}
+
+// withdrawAttempts ends the leases of the attempts that were under way. Process would count each as a crash, and give
+// up the event if its retries have run out by now.
+func withdrawAttempts(r *record.Record, at time.Time) {
+	for _, d := range r.Outstanding.Deliveries {
+		if d.Running == 0 {
+			continue
+		}
+		unknown := record.Result{Outcome: record.Transient, Error: "the outcome is unknown: the event was restored from a backup"}
+		withdrawn := record.DeliveryResult{Destination: d.Destination, Result: unknown, Withdrawn: true}
+		r.Settle(record.Report{Attempt: d.Running, Deliveries: []record.DeliveryResult{withdrawn}}, record.Policy{}, at)
+	}
+}
+
+// wake sets a waiting event going. It goes by the stack's record, so it also finishes an interrupted run's work.
+func (p *pass) wake(ctx context.Context, item pair) error {
+	if !p.isPresent(item) || item.current.HasLaterFormat() {
+		return nil
+	}
+	r, err := item.current.Record()
+	if err != nil || !r.State.Waiting() {
+		return nil //nolint:nilerr // copyRecord has reported the damage
+	}
+	for _, d := range r.Outstanding.Deliveries {
+		if d.Open() && d.Waits == record.InBacklog {
+			if err := p.hold(ctx, d.Destination, r); err != nil {
+				return err
+			}
+		}
+	}
+	if !item.current.IsRestored() {
+		return nil
+	}
+	return p.operator.Queue.Send(ctx, r.WakeUp())
+}
+
+// hold gives the event an entry in the destination's backlog, unless it has one.
+func (p *pass) hold(ctx context.Context, destination string, r *record.Record) error {
+	p.backlogs.Store(destination, true)
+	if _, err := p.records.BacklogEntry(ctx, destination, r.Key()); !errors.Is(err, store.ErrNotFound) {
+		return err
+	}
+	_, err := p.records.AddToBacklog(ctx, destination, store.Held{RecordKey: r.Key(), Ticket: store.RestoredTicket(r)})
+	return err
+}
+
+// startBacklogs gets a dispatcher to each backlog, and has sweep watch it from now on.
+func (p *pass) startBacklogs(ctx context.Context) error {
+	o := p.operator
+	flow := flowcontrol.New(o.Config, p.records, o.Queue, telemetry.New(slog.DiscardHandler), o.Now)
+	for _, destination := range o.Config.DestinationNames() {
+		if _, hasBacklog := p.backlogs.Load(destination); !hasBacklog {
+			continue
+		}
+		_, err := flowcontrol.StateOf(destination).Update(ctx, p.records, func(s *flowcontrol.State) bool {
+			isNews := !s.HasHeld
+			s.HasHeld = true
+			return isNews
+		})
+		if err != nil {
+			return err
+		}
+		if err := flow.StartBacklog(ctx, destination); err != nil {
+			return err
+		}
+	}
+	return nil
+}
