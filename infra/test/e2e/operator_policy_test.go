@@ -28,6 +28,7 @@ func operatorPolicy(t *testing.T) (allowed []permission) {
 // No emulator checks permissions, so only this notices when one goes missing.
 func TestOperatorPolicyHasTheGrantsThatAreEasyToMiss(t *testing.T) {
 	const table = "arn:aws:dynamodb:REGION:ACCOUNT:table/TABLE"
+	const backup = "arn:aws:dynamodb:REGION:ACCOUNT:table/OLD_TABLE"
 	allowed := operatorPolicy(t)
 	for why, need := range map[string]permission{
 		"secret await reads its handover":            {action: "dynamodb:GetItem", resource: table},
@@ -37,6 +38,12 @@ func TestOperatorPolicyHasTheGrantsThatAreEasyToMiss(t *testing.T) {
 		"a missing body would read as a denial":      {action: "s3:ListBucket", resource: "arn:aws:s3:::BUCKET"},
 		"commands read the stack's configuration":    {action: "lambda:GetLayerVersion", resource: "arn:aws:lambda:REGION:ACCOUNT:layer:STACK:*"},
 		"tenant and smoke call the tenants function": {action: "lambda:InvokeFunction", resource: "arn:aws:lambda:REGION:ACCOUNT:function:TENANTS_FUNCTION"},
+		"restore checks the backup":                  {action: "dynamodb:DescribeTable", resource: backup},
+		"restore scans the backup":                   {action: "dynamodb:Scan", resource: backup},
+		"restore reads the pages of lines":           {action: "dynamodb:GetItem", resource: backup},
+		"restore tells a missing body from a denial": {action: "s3:ListBucket", resource: "arn:aws:s3:::OLD_BUCKET"},
+		"restore looks for old secrets":              {action: "secretsmanager:ListSecrets", resource: "*"},
+		"restore tries the tenant key":               {action: "kms:Decrypt", resource: "arn:aws:kms:REGION:ACCOUNT:key/TENANT_KEY"},
 		"status reads the Lambda quota":              {action: "lambda:GetAccountSettings", resource: "*"},
 		"secret set encrypts with the stack's key":   {action: "kms:GenerateDataKey", resource: "arn:aws:kms:REGION:ACCOUNT:key/KEY"},
 	} {
