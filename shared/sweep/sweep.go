@@ -25,11 +25,11 @@ import (
 
 // The budgets of one run. Together they fit in SweepFunction's timeout.
 const (
-	CountBudget   = 10 * time.Second
-	CensusBudget  = 4 * time.Second
-	AlertBudget   = 5 * time.Second
-	WakeBudget    = 30 * time.Second
-	CleanUpBudget = 5 * time.Second
+	CountBudget   = 7 * time.Second
+	CensusBudget  = 3 * time.Second
+	AlertBudget   = 4 * time.Second
+	WakeBudget    = 35 * time.Second
+	CleanUpBudget = 4 * time.Second
 
 	// lookAhead is the time until the next run.
 	// A retry that is due sooner gets a delayed message now, so that it starts on time.

@@ -52,6 +52,9 @@ func (s alerted) told(paths ...string) []string {
 	return lines
 }
 
+// sorted is for notices of different causes, which keep no order.
+func sorted(told []string) []string { return slices.Sorted(slices.Values(told)) }
+
 // minutes lets sweep run so many times, a minute apart.
 func (s alerted) minutes(count int) {
 	for range count {
@@ -110,7 +113,7 @@ func TestAResumeWithNoSuccessIsNoAllClear(t *testing.T) {
 	_, err := s.Operator.Resume(t.Context(), "shop", "")
 	expect.NoError(t, err)
 	s.minutes(4)
-	same(t, "notices", s.told("type", "reason"), []string{"destination.failing|HTTP 401", "events.dead|HTTP 401"})
+	same(t, "notices", sorted(s.told("type", "reason")), []string{"destination.failing|HTTP 401", "events.dead|HTTP 401"})
 }
 
 func TestEachKindOfDeathIsToldOnceUntilItIsSettled(t *testing.T) {
@@ -148,7 +151,7 @@ func TestAHandlersErrorsNeitherFloodNorMention(t *testing.T) {
 
 	s.pay(strings.Split("a b c d e f g h i j", " ")...)
 	s.minutes(1)
-	same(t, "errors that all differ", slices.Sorted(slices.Values(s.told("reason")[1:])),
+	same(t, "errors that all differ", sorted(s.told("reason")[1:]),
 		[]string{"no order a", "no order b", "no order c", "no order d", "various other reasons"})
 }
 
@@ -170,7 +173,8 @@ func TestConflictsAndRefusalsAreToldOnce(t *testing.T) {
 	s.forge(10)
 	s.Send("pay", payment("a", 3), http.StatusConflict)
 	s.minutes(2)
-	same(t, "notices", s.told("type", "source", "reason", "conflicts"), []string{"conflicts.open|pay||1", "source.refusing|pay|wrong_signature|"})
+	same(t, "notices", sorted(s.told("type", "source", "reason", "conflicts")),
+		[]string{"conflicts.open|pay||1", "source.refusing|pay|wrong_signature|"})
 
 	s.Later(7 * time.Hour)
 	s.forge(5)

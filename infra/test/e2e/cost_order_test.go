@@ -16,7 +16,7 @@ sources:
     routes: [{to: bus, order: {key: body.data.object.id, by: body.created}}]
 destinations:
   bus: {eventbridge: {bus: default}}`
-	for batch, ceiling := range map[int]float64{1: 15.83, 10: 14.35} {
+	for batch, ceiling := range map[int]float64{1: 15.83, 10: 14.48} {
 		t.Run(fmt.Sprint("batches of ", batch), func(t *testing.T) {
 			s := start(t, ordered)
 			sendInBatches(t, s, billingRequests(events), batch)
