@@ -2,6 +2,7 @@ package main
 
 import (
 	"crypto/rand"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"net/http"
@@ -12,6 +13,7 @@ import (
 
 	"postern/infra/postern/operator"
 	"postern/infra/test/localtest"
+	"postern/shared/config"
 	"postern/shared/store"
 	"postern/shared/store/record"
 )
@@ -107,6 +109,33 @@ func TestEraseFailsWhileAnEventHoldsTheText(t *testing.T) {
 
 	do(t, s, "events discard pay waits").want(0)
 	do(t, s, "events erase --yes --contains ann").want(0, "changed 1 event")
+}
+
+func TestEraseFindsTextInBase64(t *testing.T) {
+	t.Parallel()
+	s := localtest.Start(t, localtest.Config)
+	standard := func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
+	token := func(claims string) string {
+		return "e30." + base64.RawURLEncoding.EncodeToString([]byte(claims)) + ".c2ln"
+	}
+	inLines := func(text, lineBreak string) string { return standard(text)[:24] + lineBreak + standard(text)[24:] }
+	sendAll(s,
+		`{"id":"data","data":"`+standard(`{"to":"ann@example.com"}`)+`"}`,
+		`{"id":"token","signed":"`+token(`{"inner":"`+token(`{"to":"ann@example.com","q":"???>>>"}`)+`"}`)+`"}`,
+		`{"id":"lines","xml":"`+inLines("<customer><to>ann@example.com</to></customer>", `\n`)+`"}`,
+		`{"id":"longer","data":"`+standard(`{"to":"joann@example.com"}`)+`"}`,
+		"xml="+url.QueryEscape(inLines("<a>ann@example.com.au</a>", "\n")))
+	do(t, s, "events erase --contains ann@example.com --yes").want(0, "Left out 2 events")
+	equal(t, "erased", erasedIDs(t, s), "data token lines")
+}
+
+// A notice's reason may be a handler's error, which may quote an event.
+func TestEraseFindsTextInANotice(t *testing.T) {
+	t.Parallel()
+	s := localtest.Start(t, localtest.Config+"alerts: {to: shop}\n")
+	plant(t, s, config.AlertSource, "notice", "events.dead", 1, record.Done)
+	do(t, s, "events erase --contains events.dead --dry-run").want(0, "Would erase 1 event")
+	do(t, s, "events erase --yes --source "+config.AlertSource).want(0, "changed 1 event")
 }
 
 func TestEraseFindsTextInAnswersAndConfirmedObjects(t *testing.T) {

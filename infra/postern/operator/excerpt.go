@@ -59,14 +59,14 @@ func (f *finder) lookThrough(parts iter.Seq2[Part, string]) {
 	}
 }
 
-// lookUnderEscapes looks in the text as it is, and then under up to that many layers of escaping.
+// lookUnderEscapes looks in the text as it is, and then under up to that many layers of escaping or base64.
 func (f *finder) lookUnderEscapes(part Part, text string, layers int) {
 	text = AsText(text)
 	f.lookIn(part, text)
 	if f.foundWhole() || layers == 0 {
 		return
 	}
-	for _, inner := range unescape(text, isAddress(f.wanted)) {
+	for _, inner := range append(unescape(text, isAddress(f.wanted)), textsInBase64(text)...) {
 		f.lookUnderEscapes(part, inner, layers-1)
 		if f.foundWhole() {
 			return

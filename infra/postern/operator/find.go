@@ -46,7 +46,7 @@ type Filter struct {
 
 func (f Filter) admits(e store.Entry) bool {
 	// Postern's own notices show only by name, or while they need attention. A replay or an export must not sweep them up.
-	if e.Source == config.AlertSource && f.Source == "" && f.index() == store.Timeline {
+	if e.Source == config.AlertSource && f.Source == "" && f.index() == store.Timeline && !f.WholeRecord {
 		return false
 	}
 	return (f.Source == "" || e.Source == f.Source) && (f.Type == "" || field.Match(f.Type, e.Type)) &&

@@ -76,11 +76,7 @@ func (o *Operator) search(ctx context.Context, f Filter, r *record.Record) (exce
 	if !finder.found() || f.Where == nil {
 		return finder.best, finder.found(), nil
 	}
-	input := jq.NewInput(asReceived(r, payload))
-	if source, known := o.Config.Sources[r.Source]; known {
-		input = input.Unwrapped(source.Provider.EventJSON)
-	}
-	fits, err = f.Where.Holds(ctx, input)
+	fits, err = f.Where.Holds(ctx, o.inputOf(r, payload))
 	if err != nil {
 		return Excerpt{}, false, cmp.Or(ctx.Err(), errUnsearchable)
 	}
