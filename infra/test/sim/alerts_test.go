@@ -56,6 +56,13 @@ func between(from, until time.Duration) func(time.Duration) bool {
 	return func(since time.Duration) bool { return from <= since && since < until }
 }
 
+// lull stops the faults for a time.
+func (w *world) lull(from, length time.Duration) {
+	rate := w.rate
+	w.after(from, func() { w.rate, w.throttledUntil = 0, time.Time{} })
+	w.after(from+length, func() { w.rate = rate })
+}
+
 // The faults are those of a storm. Sweep also runs twice at once, and the pager has an outage of its own.
 func TestOneNoticeForEachOutage(t *testing.T) {
 	t.Parallel()
@@ -70,6 +77,13 @@ func TestOneNoticeForEachOutage(t *testing.T) {
 		w, _ := paged(t, seed, 100*time.Minute, unavailable, isDown, func(w *world) {
 			w.rate = []float64{0.002, 0.01, 0.03, 0.08}[seed%4]
 			w.after(70*time.Minute, func() { w.rate, w.throttledUntil = 0, time.Time{} })
+			// At the worst rate, sweep can crash through a whole outage, and process through a whole recovery.
+			// Nothing could tell of those, so the end of each is left free of faults.
+			if w.rate == 0.08 {
+				w.lull(8*time.Minute, 5*time.Minute)
+				w.lull(30*time.Minute, 15*time.Minute)
+				w.lull(52*time.Minute, 5*time.Minute)
+			}
 			w.every(20*time.Second, 80*time.Minute, func() { w.pay() })
 			w.every(5*time.Minute, time.Hour, func() {
 				w.sweep()
