@@ -84,10 +84,14 @@ func TestRestoredMarkerIsNotDueBeforeItsRecordIsBack(t *testing.T) {
 	onlyMarker := newRawTable(t, s, "pk", table.get(r.Object))
 	table.delete(r.Object)
 	table.delete(r.Key())
-	restoreInto(t, s, onlyMarker.name).want(0, "copied 1 item,")
+	restoreInto(t, s, onlyMarker.name).want(0)
 	s.Later(2 * 24 * time.Hour)
 	if !bucketHas(t, s, r.Object) {
 		t.Error("sweep deleted the body of a record that was yet to be restored")
+	}
+	s.Later(2 * 24 * time.Hour)
+	if bucketHas(t, s, r.Object) {
+		t.Error("sweep kept a body that no record names")
 	}
 }
 

@@ -177,9 +177,11 @@ func TestRestoreDrainsABacklogOldestFirst(t *testing.T) {
 		old.Advance(time.Millisecond)
 	}
 	restoreInto(t, s, backUp(t, old).name).want(0, "was_paused: shop")
-	// The command's own message for the backlog is delayed, so this is sweep's doing.
-	s.Later(time.Second)
-	eventually(func() bool { s.Later(time.Second); return len(s.Shop.Bodies()) >= len(ids) })
+	// The command's own message for the backlog is delayed, so sweep is the first to start it.
+	eventually(func() bool {
+		s.Later(time.Second)
+		return len(s.Shop.Bodies()) >= len(ids)
+	})
 	wantDelivered(t, s, ids...)
 }
 
@@ -228,11 +230,13 @@ func TestRestoreCanBeInterruptedAtAnyWrite(t *testing.T) {
 		s := localtest.Start(t, localtest.Ordered("deliver"))
 		ctx, interrupt := context.WithCancel(t.Context())
 		var writes atomic.Int64
-		address := intercept(t, s, func(_ http.ResponseWriter, action string, _ []byte) bool {
-			if (action == "PutItem" || action == "SendMessage") && writes.Add(1) > last {
+		address := intercept(t, s, func(w http.ResponseWriter, action string, _ []byte) bool {
+			isCutOff := (action == "PutItem" || action == "SendMessage") && writes.Add(1) > last
+			if isCutOff {
 				interrupt()
+				w.WriteHeader(http.StatusBadRequest)
 			}
-			return ctx.Err() != nil
+			return isCutOff
 		})
 		if status := run(ctx, restoreArgs(address, backup.name, "--yes"), nil, io.Discard, io.Discard); status != 1 {
 			t.Fatalf("interrupted after %d writes, the restore exited with %d", last, status)
@@ -253,8 +257,9 @@ func TestRestoreNamesDamagedItems(t *testing.T) {
 	damaged := table.get(key)
 	damaged["doc"] = rawText("oops")
 	table.put(damaged)
-	backup.put(rawItem{"pk": rawText("stray")})
-	restoreInto(t, s, backup.name).want(0, "damaged_in_stack: "+key, "delete-item", "damaged_in_backup: stray", "copied 0 items")
+	backup.put(rawItem{"pk": rawText("stray")}, plainItem("pace/shop"))
+	table.put(rawItem{"pk": rawText("pace/shop")})
+	restoreInto(t, s, backup.name).want(0, "damaged_in_stack: "+key, "damaged_in_stack: pace/shop", "delete-item", "damaged_in_backup: stray", "copied 0 items")
 	table.delete(key)
 	restoreInto(t, s, backup.name).want(0, "copied 1 item,")
 	s.Drain()

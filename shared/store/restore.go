@@ -47,13 +47,17 @@ func (item Item) AsRestored(r *record.Record) (Item, error) {
 	return item, nil
 }
 
-// WithCleanUpPostponed returns a clean-up marker that is not due for three days, and any other item as it is.
-// A marker that came due before its record was copied would make sweep delete the body.
-func (item Item) WithCleanUpPostponed(now time.Time) Item {
-	if strings.HasPrefix(item.Key, objectPrefix) {
-		item.At = now.Add(nextCheck)
+// IsMarker reports whether the item is the clean-up marker of an S3 object.
+func (item Item) IsMarker() bool { return strings.HasPrefix(item.Key, objectPrefix) }
+
+// RestoreMarker copies a clean-up marker, unless the table has it. The copy is not due for three days, since a marker
+// that came due before its record was copied would make sweep delete the body.
+func (s *Store) RestoreMarker(ctx context.Context, marker Item) error {
+	marker.At = s.now().Add(nextCheck)
+	if _, err := s.create(ctx, marker); !errors.Is(err, ErrChanged) {
+		return err
 	}
-	return item
+	return nil
 }
 
 // KeepObject makes sure that an object has a clean-up marker, and that sweep leaves the object alone for an hour.

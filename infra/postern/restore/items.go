@@ -31,28 +31,45 @@ func (p *pass) copyItem(ctx context.Context, item pair) error {
 		p.tally.add(func(r *Report) { r.Expired++ })
 	case isTransient(item.old):
 		p.notePause(item)
+		p.noteDamage(item)
 		p.tally.add(func(r *Report) { r.Transient++ })
 	case item.old.IsRecord():
 		return p.copyRecord(ctx, item)
 	case partOf(item.old) == tenants:
 		return p.copyTenant(ctx, item)
+	case item.old.IsMarker():
+		return p.copyMarker(ctx, item)
 	case p.isPresent(item):
 		p.keep(item)
 	default:
-		_, err := p.create(ctx, item.old.WithCleanUpPostponed(now), now)
+		_, err := p.create(ctx, item.old, now)
 		return err
 	}
 	return nil
+}
+
+// copyMarker copies a clean-up marker, so that even a body that no record names is deleted in the end.
+// Markers are not counted, since copying a record also writes its marker.
+func (p *pass) copyMarker(ctx context.Context, item pair) error {
+	if p.isDryRun || p.isPresent(item) {
+		return nil
+	}
+	return p.records.RestoreMarker(ctx, item.old)
 }
 
 func (p *pass) isPresent(item pair) bool {
 	return item.current != nil && !item.current.HasExpired(p.operator.Now())
 }
 
-// keep counts an item that the stack has, and reports it if Postern cannot read it.
+// keep counts an item that the stack has.
 func (p *pass) keep(item pair) {
 	p.tally.add(func(r *Report) { r.Present++ })
-	if !isReadable(item) {
+	p.noteDamage(item)
+}
+
+// noteDamage reports the stack's item if Postern cannot read it.
+func (p *pass) noteDamage(item pair) {
+	if p.isPresent(item) && !isReadable(item) {
 		p.tally.find(Finding{Kind: DamagedInStack, Subject: item.old.Key})
 	}
 }

@@ -49,7 +49,7 @@ func (p *pass) copyLine(ctx context.Context, item pair) error {
 	var line storedLine
 	if !item.old.IsPosterns() || json.Unmarshal([]byte(item.old.Doc), &line) != nil {
 		p.tally.find(Finding{Kind: DamagedInBackup, Subject: item.old.Key})
-		return nil //nolint:nilerr // the line's events join again by themselves
+		return nil // the line's events join again by themselves
 	}
 	if err := p.copyItem(ctx, pair{old: emptied(item.old), current: item.current}); err != nil {
 		return err
