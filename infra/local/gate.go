@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -19,6 +20,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
+
 	"postern/shared/config"
 )
 
@@ -86,7 +88,7 @@ func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		g.serveQueueOrBus(w, r, action)
 	case isCall && service == "DynamoDB_20120810":
 		g.pass(w, r)
-	case isCall && service == "TrentService" && (action == "Encrypt" || action == "Decrypt"): // KMS
+	case isCall && service == "TrentService" && slices.Contains([]string{"Encrypt", "Decrypt", "DescribeKey"}, action): // KMS
 		g.pass(w, r)
 	case service == "" && isSignedFor(r, "s3") && (inBucket || readsBody(r)):
 		g.pass(w, r)

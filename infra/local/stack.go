@@ -19,6 +19,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/sivchari/kumo"
+
 	"postern/functions/boot"
 	"postern/shared/config"
 	"postern/shared/event"
@@ -150,7 +151,8 @@ func (s *Stack) startAWS(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	names := cloud.Names{Table: o.Name, Bucket: o.Name, SecretPrefix: "postern/" + o.Name + "/", TenantKey: tenantKeyAlias(o.Name)}
+	// The tenant key goes by its alias. The emulator gives a key a random id, which sam-env.json could not hold.
+	names := cloud.Names{Table: o.Name, Bucket: o.Name, SecretPrefix: "postern/" + o.Name + "/", TenantKey: cloud.TenantKeyAlias(o.Name)}
 	s.standIns = s.newStandIns(o.Emulator)
 	g := newGate(emulator, names.Bucket, s.describe, s.standIns)
 	g.tenantsPath = invokePath(tenantsFunctionName(o.Name))

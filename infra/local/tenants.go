@@ -9,9 +9,6 @@ import (
 	"github.com/go-json-experiment/json"
 )
 
-// tenantKeyAlias names a stack's tenant key. The emulator gives a key a random id, which sam-env.json could not hold.
-func tenantKeyAlias(stack string) string { return "alias/" + stack + "-tenants" }
-
 // tenantsFunctionName is the name under which the --aws address serves a stack's tenants function.
 func tenantsFunctionName(stack string) string { return stack + "-tenants" }
 

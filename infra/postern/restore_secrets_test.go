@@ -84,7 +84,7 @@ func TestRestoreBringsBackNoRemovedTenantOrRevokedSecret(t *testing.T) {
 func TestRestoreTakesAnotherStacksTenantsOnce(t *testing.T) {
 	t.Parallel()
 	// A tenant of the same stack stands in for one whose key the stack has adopted.
-	s, old := localtest.Start(t, restoreTenantsConfig), localtest.Start(t, restoreTenantsConfig)
+	s, old := localtest.Start(t, restoreTenantsConfig), localtest.Start(t, localtest.Config)
 	s.SetTenant("pay", "acme", "first")
 	tableOf(t, old).put(tableOf(t, s).get("tenant/pay/acme"))
 	tableOf(t, s).delete("tenant/pay/acme")

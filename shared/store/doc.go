@@ -19,6 +19,7 @@
 //   - Poll's cursor: poll/<source>.
 //   - Poll's note on an event: resend/<record's key> or twin/<record's key>, for the retention.
 //   - Alerts: alert/ledger, and alert/symptoms/<source>, for 6 hours.
+//   - Restore: restore/<old secret prefix>, once another stack's tenants have been taken over.
 //   - Clean-up marker: the key of an S3 object. It is written before the object, and lasts until that is deleted.
 //
 // S3 holds requests at bodies/<pk>/<random>. It holds destinations' copies at outbox/<delivery key>, with

@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"postern/shared/config"
+	"postern/shared/delivery/order"
 	"postern/shared/store"
 )
 
@@ -18,7 +19,7 @@ var transientKinds = []string{"alert", "destinations", "handover", "held", "isol
 
 func isTransient(item store.Item) bool {
 	kind, _, _ := strings.Cut(item.Key, "/")
-	return slices.Contains(transientKinds, kind) || isPage(item.Key) || item.Source == config.AlertSource
+	return slices.Contains(transientKinds, kind) || order.IsPageKey(item.Key) || item.Source == config.AlertSource
 }
 
 // copyItem copies an item if it should come back.

@@ -47,8 +47,8 @@ var advice = map[Kind]string{
 	SecretKept:      "The stack's secret has another value than the old one, and keeps it. To change it, run `postern secret set`.",
 	TenantInDoubt: "The tenant is left out, since it may have been removed on purpose. Pass --tenants to bring all of them back, " +
 		"and then remove any that should stay removed. Another stack's tenants also need its key as TenantKeyArn.",
-	TenantNeedsKey: "The tenant is left out, since the stack's key did not decrypt its secret. Deploy with Tenants=true and the old key as TenantKeyArn, " +
-		"check that you may use kms:Decrypt on it, and run this again. Or set the secret anew with `postern tenant set`.",
+	TenantNeedsKey: "The tenant is left out, since the stack lacks the key of its secret. Deploy with Tenants=true and the old key as TenantKeyArn, " +
+		"and run this again. Or set the secret anew with `postern tenant set`.",
 	WasPaused: "The destination was paused, and a pause is not restored. To keep its events waiting, run `postern pause` first.",
 }
 

@@ -3,6 +3,7 @@ package restore
 import (
 	"context"
 	"fmt"
+	"path"
 	"time"
 
 	"postern/infra/postern/operator"
@@ -41,7 +42,8 @@ type Restore struct {
 	// oldBucket is nil without Options.Bucket.
 	oldBucket  *cloud.Bucket
 	oldSecrets oldSecrets
-	tenantKey  *cloud.TenantKey
+	// hasTenantKey means that the stack has a tenant key, and that the backup is not known to have another.
+	hasTenantKey bool
 	// takesTenants means that a tenant which the stack lacks is copied.
 	takesTenants bool
 
@@ -55,7 +57,7 @@ type Restore struct {
 func Open(ctx context.Context, o *operator.Operator, stack *cloud.Stack, options Options) (_ *Restore, err error) {
 	table := newPacedTable(cloud.BulkTable{Table: stack.Table}, options.WriteUnits)
 	r := &Restore{
-		options: options, operator: o, stack: stack, tenantKey: stack.TenantKey(),
+		options: options, operator: o, stack: stack,
 		table: table, records: store.New(table, stack.Bucket, o.Now),
 	}
 	if r.backup, err = cloud.OpenBackup(ctx, stack, options.Table); err != nil {
@@ -70,6 +72,9 @@ func Open(ctx context.Context, o *operator.Operator, stack *cloud.Stack, options
 		return nil, err
 	}
 	if r.takesTenants, err = r.mayTakeTenants(ctx); err != nil {
+		return nil, err
+	}
+	if r.hasTenantKey, err = stack.TenantKey().MayOpen(ctx, path.Base(options.Table)); err != nil {
 		return nil, err
 	}
 	return r, nil

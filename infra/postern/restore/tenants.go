@@ -2,23 +2,13 @@ package restore
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"path"
 	"time"
 
-	"github.com/go-json-experiment/json"
+	"github.com/tidwall/gjson"
 
 	"postern/shared/store"
-	"postern/shared/tenant"
 )
-
-// storedTenant is what a restore reads of a tenant's item, whose format package tenant defines.
-type storedTenant struct {
-	Versions []struct {
-		Ciphertext []byte `json:"ciphertext"`
-	} `json:"versions"`
-}
 
 // adoption says whether the stack has taken over another stack's tenants. Its JSON is a stored format.
 type adoption struct {
@@ -57,42 +47,20 @@ func (p *pass) noteTenantsTaken(ctx context.Context) error {
 
 // copyTenant copies a tenant that the stack has no trace of. An expired item is the trace of a removal.
 func (p *pass) copyTenant(ctx context.Context, item pair) error {
-	if item.current != nil {
+	sourceAndTenant := path.Base(path.Dir(item.old.Key)) + " " + path.Base(item.old.Key)
+	switch {
+	case item.current != nil:
 		p.keep(item)
-		return nil
-	}
-	id := tenant.ID{Source: path.Base(path.Dir(item.old.Key)), Tenant: path.Base(item.old.Key)}
-	subject := id.Source + " " + id.Tenant
-	var stored storedTenant
-	if json.Unmarshal([]byte(item.old.Doc), &stored) != nil || len(stored.Versions) == 0 {
+	case !gjson.Valid(item.old.Doc):
 		p.tally.find(Finding{Kind: DamagedInBackup, Subject: item.old.Key})
-		return nil //nolint:nilerr // one damaged tenant must not hold up the rest
+	case !p.takesTenants:
+		p.tally.find(Finding{Kind: TenantInDoubt, Subject: sourceAndTenant})
+	case !p.hasTenantKey:
+		p.tally.find(Finding{Kind: TenantNeedsKey, Subject: sourceAndTenant})
+	default:
+		// No item has expired at the zero time, so even a removal since the look-up stands.
+		_, err := p.create(ctx, item.old, time.Time{})
+		return err
 	}
-	if !p.takesTenants {
-		p.tally.find(Finding{Kind: TenantInDoubt, Subject: subject})
-		return nil
-	}
-	usable, err := p.decrypts(ctx, id, stored.Versions[0].Ciphertext)
-	if err != nil {
-		return fmt.Errorf("try the tenant key: %w", err)
-	}
-	if !usable {
-		p.tally.find(Finding{Kind: TenantNeedsKey, Subject: subject})
-		return nil
-	}
-	// No item has expired at the zero time, so even a removal since the look-up stands.
-	_, err = p.create(ctx, item.old, time.Time{})
-	return err
-}
-
-// decrypts reports whether the stack's tenant key opens the ciphertext. The plaintext is dropped.
-func (p *pass) decrypts(ctx context.Context, id tenant.ID, ciphertext []byte) (bool, error) {
-	if p.stack.Names.TenantKey == "" {
-		return false, nil
-	}
-	_, err := p.tenantKey.Decrypt(ctx, id, ciphertext)
-	if errors.Is(err, tenant.ErrOtherKey) || errors.Is(err, tenant.ErrDamaged) {
-		return false, nil
-	}
-	return err == nil, err
+	return nil
 }

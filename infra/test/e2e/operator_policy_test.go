@@ -43,7 +43,7 @@ func TestOperatorPolicyHasTheGrantsThatAreEasyToMiss(t *testing.T) {
 		"restore reads the pages of lines":           {action: "dynamodb:GetItem", resource: backup},
 		"restore tells a missing body from a denial": {action: "s3:ListBucket", resource: "arn:aws:s3:::OLD_BUCKET"},
 		"restore looks for old secrets":              {action: "secretsmanager:ListSecrets", resource: "*"},
-		"restore tries the tenant key":               {action: "kms:Decrypt", resource: "arn:aws:kms:REGION:ACCOUNT:key/TENANT_KEY"},
+		"restore compares the tenant keys":           {action: "kms:DescribeKey", resource: "*"},
 		"status reads the Lambda quota":              {action: "lambda:GetAccountSettings", resource: "*"},
 		"secret set encrypts with the stack's key":   {action: "kms:GenerateDataKey", resource: "arn:aws:kms:REGION:ACCOUNT:key/KEY"},
 	} {
