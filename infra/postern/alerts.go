@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,6 +18,12 @@ import (
 
 // noticePatience covers a cold start of process and the longest delivery.
 const noticePatience = 45 * time.Second
+
+// testNoticeReport is what --json prints.
+type testNoticeReport struct {
+	ID          string   `json:"id"`
+	DeliveredTo []string `json:"delivered_to"`
+}
 
 func (a *app) alertsTestCommand() *cobra.Command {
 	var resolve bool
@@ -50,11 +57,10 @@ func (a *app) testAlerts(ctx context.Context, resolve bool) error {
 	if r.State != record.Done {
 		return fmt.Errorf("the test notice is %s%s; see `%s`", r.State, failuresOf(r), a.showHint(name))
 	}
-	type result struct {
-		ID          string   `json:"id"`
-		DeliveredTo []string `json:"delivered_to"`
+	if len(r.Skipped) > 0 {
+		return errors.New("the test notice was skipped, since an earlier test has a later time; check this machine's clock")
 	}
-	return printResult(a, result{r.ID, r.DeliveredTo}, "The test notice was delivered to %s.", strings.Join(r.DeliveredTo, " and "))
+	return printResult(a, testNoticeReport{r.ID, r.DeliveredTo}, "The test notice was delivered to %s.", strings.Join(r.DeliveredTo, " and "))
 }
 
 // awaitFirstAnswers reads a record until each of its destinations has answered once, or noticePatience is over.

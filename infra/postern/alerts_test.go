@@ -30,6 +30,8 @@ func TestAlertsTest(t *testing.T) {
 	equal(t, "notices by name", len(strings.Fields(listed(t, s, "events list --source postern.alerts"))), 3)
 	equal(t, "dead events", len(strings.Fields(listed(t, s, "dlq list"))), 1)
 	do(t, s, "status").want(0).lacks("postern.alerts")
+	do(t, s, "send postern.alerts").want(1, "postern alerts test")
+	do(t, s, "poll postern.alerts --since 1h").want(1, "no provider to poll")
 }
 
 func TestAlertsTestNeedsAlerts(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 
 	"postern/infra/postern/doctor"
 	"postern/infra/postern/operator"
+	"postern/infra/postern/restore"
 	"postern/infra/postern/sender"
 	"postern/shared/config/check"
 	"postern/shared/poll"
@@ -20,6 +21,8 @@ import (
 // jsonTables describes what --json prints, from the types that the commands encode.
 func jsonTables() map[string]string {
 	reports := map[string]reflect.Type{
+		"alerts test":  reflect.TypeFor[testNoticeReport](),
+		"restore":      reflect.TypeFor[restore.Report](),
 		"check":        reflect.TypeFor[check.Report](),
 		"listen":       reflect.TypeFor[copyReport](),
 		"poll":         reflect.TypeFor[poll.Counts](),

@@ -53,6 +53,9 @@ func (a *app) poll(ctx context.Context, name string, pass poll.Pass) error {
 	if err != nil {
 		return err
 	}
+	if name == config.AlertSource {
+		return errors.New("notices have no provider to poll; name one of your sources")
+	}
 	if pass.Source.API.Poll == nil {
 		return fmt.Errorf("source %s is not polled; add `poll: {every: 5m}` to it in %s", name, t.Config.Path)
 	}

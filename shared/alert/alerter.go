@@ -39,7 +39,7 @@ func (a *Alerter) Tell(ctx context.Context, findings Findings) error {
 	}
 	before := doc.Value.clone()
 	a.followOutages(&doc.Value, findings.Destinations)
-	troubles, readErr := a.troubles(ctx, findings.Counts)
+	troubles, readErr := a.troubles(ctx, findings.Counts, before.Known)
 	a.followTroubles(&doc.Value, troubles, readErr == nil && !findings.Counts.IsPartial)
 	if !doc.Value.equal(before) {
 		err = doc.Write(ctx, a.Records)
@@ -85,16 +85,14 @@ func (a *Alerter) followOutages(l *ledger, destinations []Destination) {
 
 // followTroubles forgets the causes that are gone only if isComplete, since a cause that is forgotten is told again.
 func (a *Alerter) followTroubles(l *ledger, troubles []trouble, isComplete bool) {
-	present := map[string]bool{}
-	for _, t := range troubles {
-		present[t.cause] = true
-		if !slices.Contains(l.Told, t.cause) {
-			l.Told = append(l.Told, t.cause)
-			l.Outbox = append(l.Outbox, a.Stack.finish(t.notice, t.cause, a.Now()))
-		}
+	if isComplete || l.Known == nil {
+		l.Known = map[string]sighting{}
 	}
-	if isComplete {
-		l.Told = slices.DeleteFunc(l.Told, func(cause string) bool { return !present[cause] })
+	for _, t := range troubles {
+		l.Known[t.cause] = t.latest
+		if t.news != nil {
+			l.Outbox = append(l.Outbox, a.Stack.finish(*t.news, t.cause, a.Now()))
+		}
 	}
 }
 

@@ -20,18 +20,28 @@ const (
 type ledger struct {
 	// Outages holds the incidents of destinations, by name.
 	Outages map[string]outage `json:"outages,omitempty"`
-	// Told lists the causes of the other open incidents. Those end with no notice, since a person settles them.
-	Told []string `json:"told,omitempty"`
+	// Known holds the other open incidents, by cause. Those end with no notice, since a person settles them.
+	Known map[string]sighting `json:"known,omitempty"`
 	// Outbox holds the notices that may not yet be on record, oldest first.
 	Outbox []Outgoing `json:"outbox,omitempty"`
 }
 
 func (l ledger) clone() ledger {
-	return ledger{Outages: maps.Clone(l.Outages), Told: slices.Clone(l.Told), Outbox: slices.Clone(l.Outbox)}
+	return ledger{Outages: maps.Clone(l.Outages), Known: maps.Clone(l.Known), Outbox: slices.Clone(l.Outbox)}
 }
 
 func (l ledger) equal(other ledger) bool {
-	return maps.Equal(l.Outages, other.Outages) && slices.Equal(l.Told, other.Told) && slices.Equal(l.Outbox, other.Outbox)
+	return maps.Equal(l.Outages, other.Outages) && maps.EqualFunc(l.Known, other.Known, sighting.equal) && slices.Equal(l.Outbox, other.Outbox)
+}
+
+// sighting is the latest sign of a cause. RecordKey is set for a death.
+type sighting struct {
+	At        time.Time `json:"at"`
+	RecordKey string    `json:"record,omitempty"`
+}
+
+func (s sighting) equal(other sighting) bool {
+	return s.At.Equal(other.At) && s.RecordKey == other.RecordKey
 }
 
 // outage is a destination's incident. It is kept for relapseWithin after it ends.

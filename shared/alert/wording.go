@@ -59,19 +59,33 @@ func (s Stack) conflicts(source string, count int) notice {
 	}
 }
 
-// ofSymptom words a symptom. dead is the number of the source's dead events.
-func (s Stack) ofSymptom(source string, seen symptom.Symptom, dead int) notice {
-	n := notice{Source: source, Destination: seen.Destination, Reason: seen.Reason, Secret: seen.Secret}
+// deaths words a run of deaths. dead is the number of the source's dead events.
+func (s Stack) deaths(source string, seen symptom.Symptom, dead int) notice {
+	where := ""
+	if seen.Destination != "" {
+		where = " at destination " + seen.Destination
+	}
+	return notice{
+		Type: eventsDead, Source: source, Destination: seen.Destination, Reason: seen.Reason, Dead: dead,
+		Text: fmt.Sprintf("Events of source %s have died%s (%s), and the source now has %s. Run %s, fix the cause, and redrive.",
+			source, where, inert(seen.Reason), text.Plural(dead, "dead event"), s.command("dlq list --source "+source)),
+	}
+}
+
+// givenUp words a run of deliveries that were given up while their events wait for other destinations.
+func (s Stack) givenUp(source string, seen symptom.Symptom) notice {
+	return notice{
+		Type: eventsDead, Source: source, Destination: seen.Destination, Reason: seen.Reason,
+		Text: fmt.Sprintf("Events of source %s have failed for good at %s (%s), and will be dead once their other destinations are done. "+
+			"Run %s, fix the cause, and then redrive.", source, cmp.Or(seen.Destination, "a destination"), inert(seen.Reason),
+			s.command("events list --state pending --source "+source)),
+	}
+}
+
+// ofSymptom words a refusal or a missing secret.
+func (s Stack) ofSymptom(source string, seen symptom.Symptom) notice {
+	n := notice{Source: source, Reason: seen.Reason, Secret: seen.Secret}
 	switch seen.Kind {
-	case symptom.Death:
-		n.Type = eventsDead
-		n.Dead = max(dead, 1) // the index may not list the death yet
-		where := ""
-		if seen.Destination != "" {
-			where = " at destination " + seen.Destination
-		}
-		n.Text = fmt.Sprintf("Events of source %s have died%s (%s), and the source now has %s. Run %s, fix the cause, and redrive.",
-			source, where, inert(seen.Reason), text.Plural(n.Dead, "dead event"), s.command("dlq list --source "+source))
 	case symptom.Refusal:
 		n.Type = sourceRefusing
 		n.Text = fmt.Sprintf("Source %s is refusing requests (%s), and does not store them. If they are the provider's, save one and run %s.",
@@ -101,7 +115,7 @@ func (d Destination) waitingEvents() string {
 }
 
 // chatMarkup replaces the characters with which a chat service makes a mention, a link or code.
-var chatMarkup = strings.NewReplacer("<", "‹", ">", "›", "@", "＠", "`", "'", "[", "(", "]", ")")
+var chatMarkup = strings.NewReplacer("<", "‹", ">", "›", "@", "＠", "`", "'", "[", "(", "]", ")", "://", "：//")
 
 // inert keeps a reason plain text in a chat message, since a handler's error may quote a sender.
 func inert(reason string) string { return chatMarkup.Replace(text.OneLine(reason)) }

@@ -27,9 +27,11 @@ func (a alertSettings) build(c *Config, check Checker) *Source {
 	}
 	checkDestinations(a.To, c, check.At("to"))
 
-	// Notices with one key go in order. An all-clear that passed its retrying alert would leave an incident open for good.
-	byKey := preset.Object{Key: field.List{{{Place: field.InBody, Name: "key"}}}}
-	route := Route{Number: 1, To: a.To, Order: Order{on: true, objects: []preset.Object{byKey}}}
+	// Notices with one key go in order, and a late one is skipped.
+	// A notice that came after its all-clear, by a retry or a redrive, would leave an incident open for good.
+	byKey := preset.Object{Key: field.List{{{Place: field.InBody, Name: "key"}}}, By: field.Field{{Place: field.InBody, Name: "at"}}}
+	order := Order{OrderSettings: OrderSettings{Late: SkipLate}, on: true, objects: []preset.Object{byKey}}
+	route := Route{Number: 1, To: a.To, Order: order}
 	source := &Source{Name: AlertSource, Policy: sourceSettings{}.policy(), Routes: []Route{route}}
 	unsigned := sourceSettings{Provider: preset.Custom}
 	unsigned.Algorithm = provider.Unsigned

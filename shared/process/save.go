@@ -46,8 +46,8 @@ func (j *job) conclude(ctx context.Context, r *record.Record) error {
 	if r.State.Waiting() {
 		r.ScheduleWake(j.newWaits(r).includes, now)
 	}
+	j.Witness.NoteDeaths(ctx, j.stored, r)
 	if r.State == record.Dead && j.announcedAttempt != r.Attempt {
-		j.Witness.NoteDeath(ctx, r)
 		if err := j.DeadLetters.Send(ctx, r.DeadLetter()); err != nil {
 			j.logFailure(ctx, fmt.Errorf("send the dead letter: %w", err))
 			// Store the results all the same, so that what was delivered is not sent again.

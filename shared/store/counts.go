@@ -19,13 +19,16 @@ type Counts struct {
 	IsPartial bool
 }
 
-// Tally counts some records. Newest is when the latest of them was received.
+// Tally counts some records. Oldest and Newest are the first and the last of their times of receipt.
 type Tally struct {
-	Count  int
-	Newest time.Time
+	Count          int
+	Oldest, Newest time.Time
 }
 
 func (t Tally) with(entry Entry) Tally {
+	if t.Count == 0 || entry.ReceivedAt.Before(t.Oldest) {
+		t.Oldest = entry.ReceivedAt
+	}
 	t.Count++
 	if entry.ReceivedAt.After(t.Newest) {
 		t.Newest = entry.ReceivedAt

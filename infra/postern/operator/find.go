@@ -42,11 +42,14 @@ type Filter struct {
 	// Since and Until bound the time of receipt.
 	Since, Until time.Time
 	OldestFirst  bool
+	// WithNotices adds Postern's own notices to a listing of all sources.
+	WithNotices bool
 }
 
 func (f Filter) admits(e store.Entry) bool {
 	// Postern's own notices show only by name, or while they need attention. A replay or an export must not sweep them up.
-	if e.Source == config.AlertSource && f.Source == "" && f.index() == store.Timeline && !f.WholeRecord {
+	takesNotices := f.WithNotices || f.WholeRecord || f.Source != "" || f.index() != store.Timeline
+	if e.Source == config.AlertSource && !takesNotices {
 		return false
 	}
 	return (f.Source == "" || e.Source == f.Source) && (f.Type == "" || field.Match(f.Type, e.Type)) &&

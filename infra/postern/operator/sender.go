@@ -2,10 +2,12 @@ package operator
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
 	"postern/infra/postern/sender"
+	"postern/shared/config"
 	"postern/shared/platform/secrets"
 	"postern/shared/provider/sign"
 )
@@ -18,6 +20,8 @@ func (o *Operator) Sender(ctx context.Context, hooksURL, name string) (sender.Se
 	switch {
 	case err != nil:
 		return from, err
+	case name == config.AlertSource:
+		return from, errors.New("only Postern makes notices; send one with `postern alerts test`")
 	case !source.Listens():
 		return from, fmt.Errorf("source %s is only polled, and takes no webhooks; name another source", name)
 	case source.Provider.FetchesKeys() && strings.HasPrefix(hooksURL, "https://"):

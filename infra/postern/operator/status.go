@@ -132,7 +132,7 @@ func (o *Operator) Status(ctx context.Context, hooksURL string) (Status, error) 
 		return err
 	})
 	group.Go(func() error {
-		for r, err := range o.List(ctx, Filter{}, SampleSize) {
+		for r, err := range o.List(ctx, Filter{WithNotices: true}, SampleSize) {
 			if err != nil {
 				return err
 			}

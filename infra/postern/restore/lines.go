@@ -16,7 +16,7 @@ func (p *pass) copyLine(ctx context.Context, item pair) error {
 	line, err := order.ReadBackup(item.old)
 	if err != nil || !item.old.IsPosterns() {
 		p.tally.find(Finding{Kind: DamagedInBackup, Subject: item.old.Key})
-		return nil //nolint:nilerr // the line's events join again by themselves
+		return nil // the line's events join again by themselves
 	}
 	if err := p.copyItem(ctx, pair{old: line.Emptied(), current: item.current}); err != nil {
 		return err

@@ -37,7 +37,10 @@ func startAlerted(t *testing.T, source string, adjust ...func(*local.Options)) a
 	return alerted{start(t, yaml, append([]func(*local.Options){books(accept)}, adjust...)...), oncall}
 }
 
-const payToShop = "provider: hmac-sha256, retry: {first: 1m}, routes: [{to: shop}]"
+const (
+	payToShop         = "provider: hmac-sha256, retry: {first: 1m}, routes: [{to: shop}]"
+	retriedEachMinute = "provider: hmac-sha256, retry: {first: 1m, max: 1m}, routes: [{to: shop}]"
+)
 
 // told gives, for each notice so far, the members at the paths.
 func (s alerted) told(paths ...string) []string {
@@ -66,6 +69,14 @@ func (s alerted) pay(ids ...string) {
 	for _, id := range ids {
 		s.Send("pay", payment(id, 1), ok)
 		s.Drain()
+	}
+}
+
+func (s alerted) apply(t *testing.T, action operator.Action, ids ...string) {
+	t.Helper()
+	for _, id := range ids {
+		_, err := s.Operator.Apply(t.Context(), action, record.Key("pay", id))
+		expect.NoError(t, err)
 	}
 }
 
@@ -128,15 +139,103 @@ func TestEachKindOfDeathIsToldOnceUntilItIsSettled(t *testing.T) {
 		[]string{"events.dead|pay|shop|HTTP 422|2", "events.dead|pay|shop|HTTP 400|4"})
 
 	s.Advance(time.Minute)
-	for _, id := range []string{"a", "b", "c"} {
-		_, err := s.Operator.Apply(t.Context(), operator.Redrive, record.Key("pay", id))
-		expect.NoError(t, err)
-	}
+	s.apply(t, operator.Redrive, "a", "b", "c")
 	s.minutes(2)
 	s.Shop.Answer(422)
 	s.pay("e")
 	s.minutes(2)
 	same(t, "notices", s.told("reason", "dead"), []string{"HTTP 422|2", "HTTP 400|4", "HTTP 422|2"})
+}
+
+func TestDeathsAndConflictsAreToldAgainOnceTheEarlierOnesAreSettled(t *testing.T) {
+	t.Parallel()
+	s := startAlerted(t, payToShop)
+	s.Shop.Answer(always(422)...)
+	s.pay("a", "b")
+	s.Send("pay", payment("a", 2), http.StatusConflict)
+	s.apply(t, operator.Discard, "a")
+	s.minutes(1)
+	both := []string{"conflicts.open", "events.dead"}
+	same(t, "notices, though the first dead event is settled", sorted(s.told("type")), both)
+
+	// No sweep sees the stack without dead events and conflicts.
+	s.apply(t, operator.Discard, "b", "a~conflict-1")
+	s.pay("c")
+	s.Send("pay", payment("c", 2), http.StatusConflict)
+	s.minutes(2)
+	same(t, "further notices", sorted(s.told("type")[2:]), both)
+
+	s.apply(t, operator.Redrive, "c")
+	s.Drain()
+	s.minutes(2)
+	same(t, "notices of a failed redrive", s.told("type")[4:], []string{"events.dead"})
+}
+
+func TestARefusalIsToldWhileTheEventWaitsForAnotherDestination(t *testing.T) {
+	t.Parallel()
+	s := startAlerted(t, "provider: hmac-sha256, routes: [{to: [shop, books]}]")
+	expect.NoError(t, s.Operator.Pause(t.Context(), "books", ""))
+	s.Shop.Answer(422)
+	s.pay("a")
+	s.minutes(2)
+	same(t, "notices", s.told("type", "destination", "reason", "dead"), []string{"events.dead|shop|HTTP 422|"})
+}
+
+func TestNeitherAStraySuccessNorRefusalsAreARecovery(t *testing.T) {
+	t.Parallel()
+	for name, answers := range map[string][]int{"stray success": append([]int{200}, always(503)...), "refusals": always(400)} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := startAlerted(t, retriedEachMinute)
+			s.Shop.Answer(always(503)...)
+			s.pay("a", "b", "c", "d")
+			s.minutes(1)
+			s.Shop.Answer(answers...)
+			s.pay("e")
+			s.minutes(8)
+			same(t, "an all-clear", slices.Contains(s.told("type"), "destination.recovered"), false)
+			same(t, "the first notice", s.told("type")[0], "destination.failing")
+		})
+	}
+}
+
+func TestRetriesAloneAreToldAfterFiveMinutes(t *testing.T) {
+	t.Parallel()
+	s := startAlerted(t, retriedEachMinute)
+	s.Shop.Answer(append([]int{503, 503, 503, 200}, always(503)...)...)
+	s.pay("a", "b", "c", "d")
+	s.minutes(5)
+	same(t, "early notices", s.told("type"), nil)
+	s.minutes(3)
+	same(t, "notices", s.told("type", "waiting"), []string{"destination.failing|3"})
+}
+
+func TestARedrivenNoticeReopensNoIncident(t *testing.T) {
+	t.Parallel()
+	s := startAlerted(t, retriedEachMinute)
+	s.oncall.Answer(http.StatusBadRequest)
+	s.Shop.Answer(503)
+	s.pay("a")
+	s.minutes(4)
+	failing := s.oncall.Deliveries()[0].Header.Get("Postern-Event-Id")
+	_, err := s.Operator.Apply(t.Context(), operator.Redrive, record.Key(config.AlertSource, failing))
+	expect.NoError(t, err)
+	s.minutes(1)
+	same(t, "requests", s.told("type"), []string{"destination.failing", "destination.recovered"})
+	s.Record(config.AlertSource, failing, record.Done)
+	status, err := s.Operator.Status(t.Context(), s.HooksURL)
+	expect.NoError(t, err)
+	same(t, "oncall is failing", status.Destinations[1].Failing, false)
+}
+
+func TestStrayRefusalsDoNotAddUp(t *testing.T) {
+	t.Parallel()
+	s := startAlerted(t, payToShop)
+	for range 8 {
+		s.forge(1)
+		s.Later(20 * time.Minute)
+	}
+	same(t, "notices", s.told("type"), nil)
 }
 
 func TestAHandlersErrorsNeitherFloodNorMention(t *testing.T) {
@@ -209,7 +308,7 @@ func TestAMissingSecretIsToldOnce(t *testing.T) {
 	}
 }
 
-func TestOneTenantsTroubleIsNotTold(t *testing.T) {
+func TestOneTenantsTroubleIsToldOnlyIfNothingElseSucceedsForLong(t *testing.T) {
 	t.Parallel()
 	s := startAlerted(t, "secrets: per-tenant, "+payToShop)
 	s.SetTenant("pay", "acme", "one")
@@ -223,8 +322,10 @@ func TestOneTenantsTroubleIsNotTold(t *testing.T) {
 		s.Drain()
 	}
 	s.Post(s.SignAs("pay", "acme", "one", payment("a", 2)), http.StatusConflict)
-	s.minutes(3)
-	same(t, "notices", s.told("type"), nil)
+	s.minutes(4)
+	same(t, "early notices", s.told("type"), nil)
+	s.minutes(2)
+	same(t, "notices", s.told("type"), []string{"destination.failing"})
 }
 
 func TestTroubleWithANoticeMakesNoNotice(t *testing.T) {

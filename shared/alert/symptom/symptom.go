@@ -3,27 +3,28 @@
 package symptom
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
 	"unicode"
 
 	"postern/shared/store"
-	"postern/shared/store/record"
 )
 
 const (
 	// ForgetAfter is the quiet time that ends a run. The same symptom is then news again.
 	ForgetAfter = 6 * time.Hour
-	// refusalsToTell keeps a few stray requests from alerting anyone.
+	// It takes refusalsToTell within refusalsWithin to alert anyone, since stray requests and `smoke` are refused too.
 	refusalsToTell = 5
+	refusalsWithin = time.Hour
 	// maxReasons bounds the runs of one kind and destination, and so the notices, since a handler's errors may all differ.
 	maxReasons = 5
 	maxReason  = 200
 )
 
-// OtherReasons is the Reason of the run that takes in all reasons past maxReasons.
-const OtherReasons = "various other reasons"
+// otherReasons is the Reason of the run that takes in all reasons past maxReasons.
+const otherReasons = "various other reasons"
 
 // Kind is a sort of trouble. Its values are stored.
 type Kind string
@@ -41,11 +42,6 @@ type Symptom struct {
 	Destination string `json:"destination,omitempty"`
 	Reason      string `json:"reason,omitempty"`
 	Secret      string `json:"secret,omitempty"`
-}
-
-// OfDeath is the symptom of an event that died of the cause.
-func OfDeath(cause record.Cause) Symptom {
-	return Symptom{Kind: Death, Destination: cause.Destination, Reason: record.Cut(cause.Reason, maxReason)}
 }
 
 // Identity is equal for two symptoms that have the same cause.
@@ -73,6 +69,7 @@ type Run struct {
 	Symptom
 	// Count leaves out most sightings once the run IsWorthTelling.
 	Count int       `json:"count"`
+	First time.Time `json:"first"`
 	Last  time.Time `json:"last"`
 	// RecordKey names the event of the last sighting of a Death.
 	RecordKey string `json:"record,omitempty"`
@@ -80,10 +77,14 @@ type Run struct {
 
 // IsWorthTelling reports whether the run goes on, and is more than noise.
 func (r Run) IsWorthTelling(now time.Time) bool {
-	return !r.hasEnded(now) && (r.Kind != Refusal || r.Count >= refusalsToTell)
+	return !r.hasEnded(now) && !r.mayBeNoise()
 }
 
-func (r Run) hasEnded(now time.Time) bool { return now.Sub(r.Last) >= ForgetAfter }
+func (r Run) mayBeNoise() bool { return r.Kind == Refusal && r.Count < refusalsToTell }
+
+func (r Run) hasEnded(now time.Time) bool {
+	return now.Sub(r.Last) >= ForgetAfter || r.mayBeNoise() && now.Sub(r.First) >= refusalsWithin
+}
 
 // Runs are a source's runs. Its JSON is a stored format.
 type Runs struct {
@@ -103,6 +104,7 @@ func (r *Runs) add(s Symptom, recordKey string, now time.Time) (changed bool) {
 		return false
 	}
 	run.Count++
+	run.First = cmp.Or(run.First, now.UTC())
 	run.Last = now.UTC()
 	run.RecordKey = recordKey
 	return true
@@ -120,8 +122,8 @@ func (r *Runs) runOf(s Symptom) *Run {
 		}
 	}
 	// A refusal's reason is one of a few fixed words, so only deaths need the bound.
-	if s.Kind == Death && siblings >= maxReasons && s.Reason != OtherReasons {
-		s.Reason = OtherReasons
+	if s.Kind == Death && siblings >= maxReasons && s.Reason != otherReasons {
+		s.Reason = otherReasons
 		return r.runOf(s)
 	}
 	r.All = append(r.All, Run{Symptom: s})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -55,10 +56,14 @@ func (w *Witness) NoteMissingSecret(ctx context.Context, source string, err erro
 	}
 }
 
-// NoteDeath notes each cause of a record's death. Call it before the death is stored, so that a crash hides no death.
-func (w *Witness) NoteDeath(ctx context.Context, r *record.Record) {
+// NoteDeaths notes the causes of a record's death, or else of the deliveries that were given up since it was stored.
+// Such a record may wait for days for its other destinations. Call it before the write, so that a crash hides nothing.
+func (w *Witness) NoteDeaths(ctx context.Context, stored, r *record.Record) {
 	for _, cause := range r.Causes() {
-		w.note(ctx, r.Source, OfDeath(cause), r.Key())
+		if r.State == record.Dead || !slices.Contains(stored.Causes(), cause) {
+			symptom := Symptom{Kind: Death, Destination: cause.Destination, Reason: record.Cut(cause.Reason, maxReason)}
+			w.note(ctx, r.Source, symptom, r.Key())
+		}
 	}
 }
 

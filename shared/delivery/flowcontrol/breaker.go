@@ -43,9 +43,6 @@ func (b Breaker) showsOutage(now time.Time) bool {
 	return manyFailed || fewFailedForLong
 }
 
-// blamesOneOfMany reports whether the failures are all of one tenant, at a destination that serves others too.
-func (s State) blamesOneOfMany() bool { return s.IsShared && s.FailingTenant != "" }
-
 // noteArrival keeps one tenant's failures from holding other events. Such failures trip the breaker only while the
 // destination seems to serve that tenant alone. The first event of anyone else shows otherwise, and ends the trip.
 func (s *State) noteArrival(tenant string, now time.Time) (changed bool) {
@@ -91,7 +88,8 @@ func (s *State) fail(o Observation, now time.Time) (changed bool) {
 		s.Failing = append(slices.Clip(s.Failing), event)
 		changed = true
 	}
-	if s.showsOutage(now) && !s.blamesOneOfMany() {
+	blamesOneOfMany := s.IsShared && s.FailingTenant != ""
+	if s.showsOutage(now) && !blamesOneOfMany {
 		s.Tripped = now
 		changed = true
 	}

@@ -34,7 +34,7 @@ type State struct {
 	// IsShared means that another event has come while one tenant's events were failing.
 	// From then on, failures that are all of one tenant do not trip the breaker.
 	IsShared bool `json:"is_shared,omitzero"`
-	// Trouble is zero if the destination's latest answer was a success.
+	// Trouble is zero unless an attempt has failed since the latest delivery.
 	Trouble Trouble `json:"trouble,omitzero"`
 
 	Breaker

@@ -46,10 +46,10 @@ func (o Observation) shortKey() string { return o.RecordKey[:8] }
 // observe updates the state for an answer that came at the given time.
 func (s *State) observe(o Observation, at time.Time) (changed bool) {
 	if o.SaysServiceIsUp() {
-		changed = s.endTrouble(o)
+		changed = s.Trouble.end(o)
 		return s.succeed(at) || changed
 	}
-	changed = s.noteTrouble(o, at)
+	changed = s.Trouble.note(o, at)
 	switch {
 	case o.Denied:
 		return s.deny(o, at) || changed

@@ -5,20 +5,20 @@ import (
 	"strings"
 )
 
-// Cause is one reason for a death, in words that quote no body.
+// Cause is one reason for which an event or a delivery was given up, in words that may be logged.
 type Cause struct {
 	// Destination is empty if the event failed as a whole, in routing or in confirm.
 	Destination, Reason string
 }
 
-// Causes lists the different reasons for which a dead record's deliveries were given up.
+// Causes lists the different reasons for which the event, or any of its deliveries, was given up.
 func (r *Record) Causes() []Cause {
-	if !r.Routed() {
+	if r.State == Dead && !r.Routed() {
 		return []Cause{{Reason: r.Reason}}
 	}
 	var causes []Cause
 	for _, d := range r.Outstanding.Deliveries {
-		if cause := causeOf(d.Failure); !slices.Contains(causes, cause) {
+		if cause := causeOf(d.Failure); !d.Open() && !slices.Contains(causes, cause) {
 			causes = append(causes, cause)
 		}
 	}
