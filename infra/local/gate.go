@@ -47,10 +47,13 @@ type gate struct {
 	// hasKumoAddress means that the emulator's own calls come back to this gate.
 	hasKumoAddress atomic.Bool
 
-	secretsMu sync.Mutex
 	// versions holds the last two version ids of each secret, the newer first.
 	versions map[string][2]string
 }
+
+// secretsMu lets one call about secrets through at a time, and guards each gate's versions.
+// All gates share it, since they share kumo, and a listing reads every stack's secrets.
+var secretsMu sync.Mutex
 
 type describer func() (outputs map[string]string, files config.Files)
 
@@ -188,8 +191,8 @@ func (g *gate) serveSecrets(w http.ResponseWriter, r *http.Request, action strin
 	if !ok {
 		return
 	}
-	g.secretsMu.Lock()
-	defer g.secretsMu.Unlock()
+	secretsMu.Lock()
+	defer secretsMu.Unlock()
 	previous := g.versions[gjson.GetBytes(body, "SecretId").Str][1]
 	if previous != "" && gjson.GetBytes(body, "VersionStage").Str == "AWSPREVIOUS" {
 		body, _ = sjson.DeleteBytes(body, "VersionStage") // the path is constant
