@@ -102,7 +102,7 @@ func TestCostStaysFlat(t *testing.T) {
 	expect.NoError(t, err)
 	bus := func(context.Context, event.Event) (string, error) { return "", nil }
 	processFlow := process.Processor{Router: router, Config: cfg, Records: records, Queue: work, Destinations: map[string]delivery.Send{"bus": bus}, Flow: flow, Log: log, Now: now}
-	sweepFlow := sweep.Sweeper{Records: records, Queue: work, Flow: flow, Log: log, Now: now}
+	sweepFlow := sweep.Sweeper{Config: cfg, Records: records, Queue: work, Flow: flow, Log: log, Now: now}
 
 	var messages float64
 	drain := func() {
