@@ -28,7 +28,8 @@ func (a *app) restoreCommand() *cobra.Command {
 		Use:   "restore --from-table NAME",
 		Short: "Copy a restored table, or a deleted stack's, into the stack",
 		Long: `Copies the items that the stack lacks. It never overwrites, so it can be interrupted and run again.
-Events that were waiting in the backup are delivered at once, even if they were delivered since.
+A copied event that was waiting in the backup is delivered, even if it was delivered since.
+If another event has taken its id, it is kept as a conflict.
 
 Left behind are expired items, pauses, breakers, leases, poll's cursors and notices.
 
@@ -98,7 +99,7 @@ func (a *app) restore(ctx context.Context, f restoreFlags) error {
 	err = errors.Join(err, bar.Clear())
 	a.say("restore: copied %s into %s.", describeCopies(done), t.label)
 	if err != nil {
-		a.say("The restore is not finished. Run the same command again to finish it.")
+		a.say("The restore is not finished. Run the same command again within a day, or ordered events may go out of order.")
 		return err
 	}
 	// The plan has warned of the rest.

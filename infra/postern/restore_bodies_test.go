@@ -54,6 +54,26 @@ func TestRestoreCopiesBodiesBeforeTheirEventsGo(t *testing.T) {
 	}
 }
 
+func TestRestoreUploadsNoBody(t *testing.T) {
+	t.Parallel()
+	old, s := localtest.Start(t, localtest.Config), localtest.Start(t, localtest.Config)
+	sendToS3(old, "a")
+	address := intercept(t, s, func(_ http.ResponseWriter, _ string, body []byte) bool {
+		if len(body) > 10<<10 {
+			t.Errorf("a call carried %d bytes, and many such would time out on a slow link", len(body))
+		}
+		return false
+	})
+	call(t, "", restoreArgs(address, backUp(t, old).name, "--yes", "--from-bucket", old.Cloud.Names.Bucket)...).want(0, "1 S3 object ")
+}
+
+func TestRestoreEscapesTheIDOfAnEventWithNoBody(t *testing.T) {
+	t.Parallel()
+	old, s := localtest.Start(t, localtest.Config), localtest.Start(t, localtest.Config)
+	sendToS3(old, "a\nall is well")
+	restoreInto(t, s, backUp(t, old).name).want(1, "all is well").lacks("\nall is well")
+}
+
 func TestRestoreReportsABodyThatSweepDeleted(t *testing.T) {
 	t.Parallel()
 	s := localtest.Start(t, localtest.Config)

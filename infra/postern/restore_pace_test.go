@@ -108,3 +108,17 @@ func TestRestoreSlowsDownWhenThrottled(t *testing.T) {
 		t.Errorf("200 items took %s, though the pace should have fallen to 50 a second", took)
 	}
 }
+
+func TestRestoreOutlastsAFailureOfEveryCallInFlight(t *testing.T) {
+	t.Parallel()
+	table := &generatedTable{size: 64}
+	var writes atomic.Int64
+	address := intercept(t, localtest.Start(t, localtest.Config), func(w http.ResponseWriter, action string, body []byte) bool {
+		if action == "PutItem" && writes.Add(1) <= 110 {
+			w.WriteHeader(http.StatusServiceUnavailable)
+			return true
+		}
+		return table.answer(w, action, body)
+	})
+	call(t, "", restoreArgs(address, "generated", "--yes")...).want(0, "copied 64 items")
+}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -9,6 +10,7 @@ import (
 	"postern/infra/local"
 	"postern/infra/test/expect"
 	"postern/infra/test/localtest"
+	"postern/shared/provider/sign"
 	"postern/shared/tenant"
 )
 
@@ -54,6 +56,27 @@ func TestRestoreCopiesTheSecretsThatNobodyHasSet(t *testing.T) {
 	wantInVault(t, s, "signing/payments", generated)
 }
 
+func TestRestoreLetsNoRepeatInBeforeItsOriginalIsBack(t *testing.T) {
+	t.Parallel()
+	old := localtest.Start(t, localtest.Config)
+	setInVault(t, old, "signing/pay", sign.DevelopmentSecret(old.Operator.Config.Sources["pay"].Provider))
+	old.Send("pay", `{"id":"done"}`, http.StatusOK)
+	old.Drain()
+	s := localtest.Start(t, localtest.Config, func(o *local.Options) { o.Secrets = map[string]string{"signing/pay": ""} })
+	address := intercept(t, s, func(_ http.ResponseWriter, action string, _ []byte) bool {
+		if action == "PutItem" {
+			s.Advance(time.Minute) // receive remembers for a moment that a secret was missing
+			s.Send("pay", `{"id":"done"}`, http.StatusServiceUnavailable)
+		}
+		return false
+	})
+	call(t, "", restoreArgs(address, old.Cloud.Names.Table, "--yes")...).want(0)
+	s.Advance(time.Minute)
+	s.Send("pay", `{"id":"done"}`, http.StatusOK)
+	s.Drain()
+	wantDelivered(t, s)
+}
+
 func removeAcme(t *testing.T, s *localtest.Stack) {
 	_, err := s.CallTenants(tenant.Call{Action: tenant.Remove, Source: "pay", Tenant: "acme"})
 	expect.NoError(t, err)
@@ -88,12 +111,19 @@ func TestRestoreTakesAnotherStacksTenantsOnce(t *testing.T) {
 	s.SetTenant("pay", "acme", "first")
 	tableOf(t, old).put(tableOf(t, s).get("tenant/pay/acme"))
 	tableOf(t, s).delete("tenant/pay/acme")
+	withOneKey := intercept(t, s, func(w http.ResponseWriter, action string, _ []byte) bool {
+		if action == "DescribeKey" {
+			fmt.Fprint(w, `{"KeyMetadata":{"KeyId":"adopted","Arn":"adopted"}}`)
+		}
+		return action == "DescribeKey"
+	})
+	args := restoreArgs(withOneKey, old.Cloud.Names.Table, "--yes")
 
-	restoreInto(t, s, old.Cloud.Names.Table).want(0, "copied 1 item,").lacks("warning")
+	call(t, "", args...).want(0, "copied 1 item,").lacks("warning")
 	s.Post(s.SignAs("pay", "acme", "first", `{"id":"a"}`), http.StatusOK)
 	removeAcme(t, s)
 	tableOf(t, s).delete("tenant/pay/acme")
-	restoreInto(t, s, old.Cloud.Names.Table).want(0, "tenant_in_doubt: pay acme", "copied 0 items")
+	call(t, "", args...).want(0, "tenant_in_doubt: pay acme", "copied 0 items")
 }
 
 func TestRestoreLeavesOutTenantsOfAnotherKey(t *testing.T) {
@@ -103,6 +133,8 @@ func TestRestoreLeavesOutTenantsOfAnotherKey(t *testing.T) {
 	for _, yaml := range []string{restoreTenantsConfig, localtest.Config} {
 		s := localtest.Start(t, yaml)
 		restoreInto(t, s, old.Cloud.Names.Table).want(0, "tenant_needs_key: pay acme", "TenantKeyArn", "copied 0 items")
+		// A copy of the table has no alias to name its key, as the table of a stack that was given its key has none.
+		restoreInto(t, s, backUp(t, old).name, "--from-secrets", old.Cloud.Names.SecretPrefix).want(0, "tenant_needs_key: pay acme")
 		if items := tableOf(t, s).items(); len(items) > 0 {
 			t.Errorf("the stack has %v, so a later restore could not take the tenant", items)
 		}

@@ -17,6 +17,7 @@ import (
 	"postern/infra/test/expect"
 	"postern/infra/test/localtest"
 	"postern/shared/config"
+	"postern/shared/delivery/order"
 	"postern/shared/store/record"
 )
 
@@ -69,20 +70,6 @@ func TestRestoreCopiesWhatIsMissingAndOverwritesNothing(t *testing.T) {
 	s.Drain()
 	wantDelivered(t, s, "both")
 	restoreInto(t, s, backup.name).want(0, "copied 0 items")
-}
-
-func TestRestoreLosesARaceWithReceive(t *testing.T) {
-	t.Parallel()
-	old, s := localtest.Start(t, localtest.Config), localtest.Start(t, localtest.Config)
-	old.Send("pay", `{"id":"a","amount":1}`, http.StatusOK)
-	address := intercept(t, s, func(_ http.ResponseWriter, action string, _ []byte) bool {
-		if action == "PutItem" {
-			s.Send("pay", `{"id":"a","amount":2}`, http.StatusOK)
-		}
-		return false
-	})
-	call(t, "", restoreArgs(address, backUp(t, old).name, "--yes")...).want(0, "copied 0 items")
-	on(t, s, "events", "show", "pay", "a", "--body").want(0, `"amount":2`)
 }
 
 func TestRestoreRefusesBeforeItWrites(t *testing.T) {
@@ -205,6 +192,36 @@ func TestRestoreMergesALongLineIntoTheStacks(t *testing.T) {
 	wantDelivered(t, s, append(ids, "newer")...)
 }
 
+func TestRestoreAddsNothingToALongLineThatIsWhole(t *testing.T) {
+	t.Parallel()
+	s := localtest.Start(t, localtest.Ordered("deliver"))
+	ids := sendChanges(s, 105)
+	restoreInto(t, s, backUp(t, s).name).want(0, "copied 0 items")
+	first := s.Record("pay", ids[0], record.Pending)
+	payload, err := s.Operator.Records.Payload(t.Context(), first)
+	expect.NoError(t, err)
+	place := s.Operator.Config.Sources["pay"].Placements(first, payload)[0].Place
+	line, err := order.New(s.Operator.Records, s.Now).Read(t.Context(), place.Line)
+	expect.NoError(t, err)
+	if line.Length() != len(ids) {
+		t.Errorf("the line has %d entries, want %d", line.Length(), len(ids))
+	}
+}
+
+func TestRestoreUndoesNoDiscardWhoseRecordHasExpired(t *testing.T) {
+	t.Parallel()
+	s := localtest.Start(t, localtest.Config)
+	s.Send("pay", `{"id":"forged"}`, http.StatusOK)
+	backup, table := backUp(t, s), tableOf(t, s)
+	on(t, s, "events", "discard", "pay", "forged", "--yes").want(0)
+	discarded := table.get(record.Key("pay", "forged"))
+	discarded["expires_at"] = rawNumber(1)
+	table.put(discarded)
+	restoreInto(t, s, backup.name).want(0, "copied 0 items", "1 expired")
+	s.Drain()
+	wantDelivered(t, s)
+}
+
 func TestRestoredLineStillKnowsALateEvent(t *testing.T) {
 	t.Parallel()
 	old, s := localtest.Start(t, localtest.Ordered("skip")), localtest.Start(t, localtest.Ordered("skip"))
@@ -242,7 +259,7 @@ func TestRestoreCanBeInterruptedAtAnyWrite(t *testing.T) {
 			t.Fatalf("interrupted after %d writes, the restore exited with %d", last, status)
 		}
 		interrupt()
-		s.Later(time.Minute)
+		s.Later(time.Hour)
 		restoreInto(t, s, backup.name).want(0)
 		s.Drain()
 		wantDelivered(t, s, ids...)
@@ -253,13 +270,17 @@ func TestRestoreNamesDamagedItems(t *testing.T) {
 	t.Parallel()
 	s := localtest.Start(t, localtest.Config)
 	s.Send("pay", `{"id":"a"}`, http.StatusOK)
+	s.Send("pay", `{"id":"b"}`, http.StatusOK)
 	backup, table, key := backUp(t, s), tableOf(t, s), record.Key("pay", "a")
 	damaged := table.get(key)
 	damaged["doc"] = rawText("oops")
-	table.put(damaged)
+	noRequest := table.get(record.Key("pay", "b"))
+	delete(noRequest, "request")
+	table.put(damaged, noRequest)
 	backup.put(rawItem{"pk": rawText("stray")}, plainItem("pace/shop"))
 	table.put(rawItem{"pk": rawText("pace/shop")})
-	restoreInto(t, s, backup.name).want(0, "damaged_in_stack: "+key, "damaged_in_stack: pace/shop", "delete-item", "damaged_in_backup: stray", "copied 0 items")
+	restoreInto(t, s, backup.name).want(0, "damaged_in_stack: "+key, "damaged_in_stack: "+record.Key("pay", "b"),
+		"damaged_in_stack: pace/shop", "delete-item", "damaged_in_backup: stray", "copied 0 items")
 	table.delete(key)
 	restoreInto(t, s, backup.name).want(0, "copied 1 item,")
 	s.Drain()

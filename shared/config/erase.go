@@ -21,9 +21,14 @@ func (c *Config) ErasesOnFinish(r *record.Record) bool {
 func (c *Config) Erase(r *record.Record, payload record.Payload, now time.Time) {
 	fingerprint := r.Fingerprint
 	if source := c.Sources[r.Source]; source != nil && fingerprint.Content == "" {
-		request := StoredRequest(payload)
-		e := source.Provider.StoredEvent(request)
-		fingerprint = record.Fingerprint{Content: e.Fingerprint(request), IDSuffix: e.IDSuffix(request)}
+		fingerprint = source.Fingerprint(payload)
 	}
 	r.Erase(payload.Body, fingerprint, now)
+}
+
+// Fingerprint hashes what tells a stored request from another event's, and leaves out what a retry may change.
+func (s *Source) Fingerprint(payload record.Payload) record.Fingerprint {
+	request := StoredRequest(payload)
+	e := s.Provider.StoredEvent(request)
+	return record.Fingerprint{Content: e.Fingerprint(request), IDSuffix: e.IDSuffix(request)}
 }

@@ -6,13 +6,13 @@
 // # Passes
 //
 //  1. Plan reads everything and writes nothing, so that each refusal comes before the first write.
-//  2. Secrets and tenants, which deliveries and requests need.
+//  2. Finished and dead records, guards and all else that lets the stack recognise a repeat. This is most of the table.
 //  3. Waiting records, each after its body. They are parked, so that none goes before its line is back.
 //  4. Lines. The restored events join the stack's line in their old order.
-//  5. Wake-ups: a backlog entry or a queue message for each waiting record.
-//  6. Everything else, which is most of the table and the least urgent.
+//  5. Secrets and tenants. Until then a new stack verifies no request that needs one, so no such repeat gets in.
+//  6. Wake-ups: a backlog entry or a queue message for each waiting record.
 //
-// If a run is interrupted and not repeated, sweep wakes the parked records.
+// If a run is interrupted and not repeated, sweep wakes the parked records after a day.
 //
 // # What stays behind
 //

@@ -27,7 +27,13 @@ func (p *pass) copyLine(ctx context.Context, item pair) error {
 	if err := p.readPages(ctx, line); err != nil {
 		return err
 	}
-	for batch := range slices.Chunk(line.Joiners(), store.MaxBatch) {
+	// Join does not see the entries that are in pages, and would add those events a second time.
+	isPaged, err := order.New(p.records, p.operator.Now).Paged(ctx, item.old.Key)
+	if err != nil {
+		return err
+	}
+	joiners := slices.DeleteFunc(line.Joiners(), func(joiner order.Joiner) bool { return isPaged[joiner.RecordKey] })
+	for batch := range slices.Chunk(joiners, store.MaxBatch) {
 		if err := p.join(ctx, line, batch); err != nil {
 			return err
 		}

@@ -32,6 +32,7 @@ const (
 	BodyMissing     Kind = "body_missing"
 	DamagedInBackup Kind = "damaged_in_backup"
 	DamagedInStack  Kind = "damaged_in_stack"
+	IDTaken         Kind = "id_taken"
 	NotConfigured   Kind = "not_configured"
 	SecretKept      Kind = "secret_kept"
 	TenantInDoubt   Kind = "tenant_in_doubt"
@@ -43,6 +44,7 @@ var advice = map[Kind]string{
 	BodyMissing:     "The event's body was not found, so it cannot be delivered or replayed. If a bucket has the body, run this with --from-bucket.",
 	DamagedInBackup: "The backup's item is missing or unreadable, and is left out. Restore the table to an earlier time to get it.",
 	DamagedInStack:  "The stack's item is unreadable, but is never overwritten. Delete it with `aws dynamodb delete-item`, and run this again.",
+	IDTaken:         "Another event has this event's id by now, so this one is kept as a conflict. Compare the two with `postern events show`, and replay or discard it.",
 	NotConfigured:   "The stack lacks the event's source or destination, so the event will die. Deploy that first, or redrive the event afterwards.",
 	SecretKept:      "The stack's secret has another value than the old one, and keeps it. To change it, run `postern secret set`.",
 	TenantInDoubt: "The tenant is left out, since it may have been removed on purpose. Pass --tenants to bring all of them back, " +

@@ -3,8 +3,6 @@ package restore
 import (
 	"context"
 	"fmt"
-	"path"
-	"time"
 
 	"postern/infra/postern/operator"
 	"postern/shared/platform/cloud"
@@ -49,12 +47,11 @@ type Restore struct {
 
 	// sizes counts the backup's items in each part. Plan sets it.
 	sizes map[part]int
-	// parkFor is how long sweep leaves a restored record alone. Plan sets it.
-	parkFor time.Duration
 }
 
 // Open checks that the table, the bucket and the secrets can be restored from. It writes nothing.
 func Open(ctx context.Context, o *operator.Operator, stack *cloud.Stack, options Options) (_ *Restore, err error) {
+	stack = stack.ForBulkWork()
 	table := newPacedTable(cloud.BulkTable{Table: stack.Table}, options.WriteUnits)
 	r := &Restore{
 		options: options, operator: o, stack: stack,
@@ -74,7 +71,7 @@ func Open(ctx context.Context, o *operator.Operator, stack *cloud.Stack, options
 	if r.takesTenants, err = r.mayTakeTenants(ctx); err != nil {
 		return nil, err
 	}
-	if r.hasTenantKey, err = stack.TenantKey().MayOpen(ctx, path.Base(options.Table)); err != nil {
+	if r.hasTenantKey, err = r.mayHaveTenantKey(ctx); err != nil {
 		return nil, err
 	}
 	return r, nil
@@ -90,7 +87,6 @@ func (r *Restore) Plan(ctx context.Context, step func(), found func(Finding)) (R
 	if err := p.visit(ctx, p.surveyed(ctx), p.copyItem); err != nil {
 		return Report{}, err
 	}
-	r.parkFor = parkingTime(p.tally.report.Waiting, r.options.WriteUnits)
 	return p.tally.report, nil
 }
 
@@ -103,14 +99,14 @@ func (r *Restore) Steps() int {
 func (r *Restore) Run(ctx context.Context, step func()) (Report, error) {
 	p := &pass{Restore: r, tally: newTally(step, func(Finding) {})}
 	for _, run := range []func(context.Context) error{
+		p.over(others, p.copyItem),
+		p.over(waiting, p.copyItem),
+		p.over(lines, p.copyLine),
 		p.copySecrets,
 		p.over(tenants, p.copyItem),
 		p.noteTenantsTaken,
-		p.over(waiting, p.copyItem),
-		p.over(lines, p.copyLine),
 		p.over(waiting, p.wake),
 		p.startBacklogs,
-		p.over(others, p.copyItem),
 	} {
 		if err := run(ctx); err != nil {
 			return p.tally.report, fmt.Errorf("restore from %s: %w", r.options.Table, err)

@@ -29,12 +29,30 @@ func (r *Restore) mayTakeTenants(ctx context.Context) (bool, error) {
 	return !adopted.TenantsTaken, err
 }
 
+// mayHaveTenantKey reports whether the stack's key may be the one that encrypted the backup's tenants.
+// Only receive may decrypt, so this goes by which key was created beside which table.
+func (r *Restore) mayHaveTenantKey(ctx context.Context) (bool, error) {
+	key := r.stack.TenantKey()
+	inUse, err := key.ARN(ctx)
+	if err != nil || inUse == "" {
+		return false, err
+	}
+	ofBackup, err := key.CreatedBeside(ctx, path.Base(r.options.Table))
+	if err != nil || ofBackup != "" {
+		return inUse == ofBackup, err
+	}
+	if isOwnBackup := !r.oldSecrets.exist(); isOwnBackup {
+		return true, nil
+	}
+	// The other stack's key is unknown, but is older than a key that was created for this stack.
+	ofStack, err := key.CreatedBeside(ctx, r.stack.Names.Table)
+	return inUse != ofStack, err
+}
+
 // noteTenantsTaken keeps a later run from bringing back a tenant that is removed from now on.
 // If no tenant could be taken, as with the wrong key, a later run may still take them.
 func (p *pass) noteTenantsTaken(ctx context.Context) error {
-	// Tenants are the first items to be counted.
-	tenantsInStack := p.tally.report.Copied + p.tally.report.Present
-	if !p.oldSecrets.exist() || tenantsInStack == 0 {
+	if !p.oldSecrets.exist() || !p.hasTenantKey || p.sizes[tenants] == 0 {
 		return nil
 	}
 	_, err := p.adoptionNote().Update(ctx, p.records, func(a *adoption) bool {

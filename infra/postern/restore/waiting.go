@@ -12,17 +12,9 @@ import (
 	"postern/shared/store/record"
 )
 
-const (
-	// leastParking allows for the scans between a record's copy and its wake-up.
-	leastParking = 15 * time.Minute
-	// unitsPerWaitingEvent is a generous guess at the write units that one event takes in those passes.
-	unitsPerWaitingEvent = 20
-)
-
-// parkingTime is long enough for every waiting event and its line to be back.
-func parkingTime(events, writeUnits int) time.Duration {
-	return leastParking + time.Duration(events*unitsPerWaitingEvent/writeUnits)*time.Second
-}
+// parkFor is how long sweep leaves a restored record alone. An event that goes before its line is back is out of order,
+// so this allows for an interrupted run that is finished hours later.
+const parkFor = 24 * time.Hour
 
 // park makes a waiting record of the backup due at once, but keeps sweep from waking it for now.
 // Neither an attempt that was under way nor the time since the backup spends any of the event's retries.
@@ -36,7 +28,7 @@ func (p *pass) park(r *record.Record) {
 	r.AbandonRouting()
 	r.State = record.Pending
 	r.Due = now
-	r.WakeAt = now.Add(p.parkFor)
+	r.WakeAt = now.Add(parkFor)
 	r.Wakes = 0
 	// A worker would take another stack's layer for a later deploy, and leave the event alone.
 	r.Layer = 0
@@ -89,7 +81,7 @@ func (p *pass) wake(ctx context.Context, item pair) error {
 	if !item.current.IsRestored() {
 		return nil
 	}
-	return p.operator.Queue.Send(ctx, r.WakeUp())
+	return p.stack.Queue.Send(ctx, r.WakeUp())
 }
 
 // hold gives the event an entry in the destination's backlog, unless it has one.
@@ -105,7 +97,7 @@ func (p *pass) hold(ctx context.Context, destination string, r *record.Record) e
 // startBacklogs gets a dispatcher to each backlog, and has sweep watch it from now on.
 func (p *pass) startBacklogs(ctx context.Context) error {
 	o := p.operator
-	flow := flowcontrol.New(o.Config, p.records, o.Queue, telemetry.New(slog.DiscardHandler), o.Now)
+	flow := flowcontrol.New(o.Config, p.records, p.stack.Queue, telemetry.New(slog.DiscardHandler), o.Now)
 	for _, destination := range o.Config.DestinationNames() {
 		if _, hasBacklog := p.backlogs.Load(destination); !hasBacklog {
 			continue

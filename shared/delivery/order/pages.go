@@ -68,6 +68,25 @@ func (l *Lines) readPage(ctx context.Context, line Line, name string) ([]entry, 
 	return stored.Value.Entries, nil
 }
 
+// Paged returns the set of the records, by key, that have an entry in one of the line's pages.
+func (l *Lines) Paged(ctx context.Context, key string) (map[string]bool, error) {
+	line, err := l.Read(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	recordKeys := map[string]bool{}
+	for _, note := range line.state().Pages {
+		entries, err := l.readPage(ctx, line, note.Name)
+		if err != nil {
+			return nil, err
+		}
+		for _, e := range entries {
+			recordKeys[e.Record] = true
+		}
+	}
+	return recordKeys, nil
+}
+
 // spillPages moves the end of a long head into pages, which are stored before the line that names them.
 func (l *Lines) spillPages(ctx context.Context, line Line, longestHead int) error {
 	s := line.state()

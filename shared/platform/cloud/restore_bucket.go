@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -33,4 +34,11 @@ func HasObject(ctx context.Context, bucket *Bucket, key string) (bool, error) {
 		return false, fmt.Errorf("look for %s in bucket %s: %w", key, bucket.name, err)
 	}
 	return true, nil
+}
+
+// CopyObject has S3 copy an object between buckets, so that the content does not pass through this machine.
+func CopyObject(ctx context.Context, from, to *Bucket, key string) error {
+	source := (&url.URL{Path: from.name + "/" + key}).EscapedPath()
+	_, err := to.client().CopyObject(ctx, &s3.CopyObjectInput{Bucket: &to.name, Key: &key, CopySource: &source})
+	return err
 }

@@ -13,21 +13,22 @@ import (
 // TenantKeyAlias is the alias that template.yaml gives the tenant key which it creates beside a table.
 func TenantKeyAlias(table string) string { return "alias/postern/" + table + "/TenantKeyArn" }
 
-// MayOpen reports whether the key may be the one that encrypted a table's tenants. Only receive may decrypt, so it
-// compares the key with the table's alias. A table with no alias, such as a restored one, may have any key.
-func (k *TenantKey) MayOpen(ctx context.Context, table string) (bool, error) {
+// ARN identifies the key, whatever name the stack has for it. It is empty if the stack has no key.
+func (k *TenantKey) ARN(ctx context.Context) (string, error) {
 	if k.name == "" {
-		return false, nil
+		return "", nil
 	}
-	old, err := k.arnOf(ctx, TenantKeyAlias(table))
+	return k.arnOf(ctx, k.name)
+}
+
+// CreatedBeside is the ARN of the key that template.yaml created beside a table.
+// It is empty for a table that DynamoDB restored, and for the table of a stack that was given its key.
+func (k *TenantKey) CreatedBeside(ctx context.Context, table string) (string, error) {
+	arn, err := k.arnOf(ctx, TenantKeyAlias(table))
 	if _, hasNoAlias := errors.AsType[*types.NotFoundException](err); hasNoAlias {
-		return true, nil
+		return "", nil
 	}
-	if err != nil {
-		return false, err
-	}
-	own, err := k.arnOf(ctx, k.name)
-	return own == old, err
+	return arn, err
 }
 
 func (k *TenantKey) arnOf(ctx context.Context, name string) (string, error) {
