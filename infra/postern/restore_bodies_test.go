@@ -1,7 +1,6 @@
 package main
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"net/http"
@@ -16,9 +15,7 @@ import (
 
 // sendToS3 sends an event that is too large for an item, and returns its record.
 func sendToS3(s *localtest.Stack, id string) *record.Record {
-	filler := make([]byte, 50<<10)
-	rand.Read(filler)
-	s.Send("pay", fmt.Sprintf(`{"id":%q,"filler":"%x"}`, id, filler), http.StatusOK)
+	s.Send("pay", fmt.Sprintf(`{"id":%q,"filler":%q}`, id, noise()), http.StatusOK)
 	return s.Record("pay", id, record.Pending)
 }
 

@@ -18,14 +18,6 @@ const restoredMark = "restored-"
 // IsPosterns reports whether the item has the attributes that every release writes.
 func (item Item) IsPosterns() bool { return item.NeedsReader >= firstFormat && item.Version != "" }
 
-// HasLaterFormat reports whether only a later release can read the item.
-func (item Item) HasLaterFormat() bool { return item.NeedsReader > readerVersion }
-
-// HasExpired reports whether the item is past its TTL.
-func (item Item) HasExpired(now time.Time) bool {
-	return !item.Expires.IsZero() && !now.Before(item.Expires)
-}
-
 // IsRecord reports whether the item is an event's record. No other item has a source.
 func (item Item) IsRecord() bool { return item.Source != "" }
 

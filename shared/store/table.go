@@ -45,6 +45,14 @@ type Item struct {
 	Unknown record.Attributes
 }
 
+// HasLaterFormat reports whether only a later release can read the item.
+func (item Item) HasLaterFormat() bool { return item.NeedsReader > readerVersion }
+
+// HasExpired reports whether the item is past its TTL.
+func (item Item) HasExpired(now time.Time) bool {
+	return !item.Expires.IsZero() && !now.Before(item.Expires)
+}
+
 // Entry is what an index holds of an item. Only At ever changes, since each change costs an index write.
 type Entry struct {
 	Key          string
@@ -138,9 +146,9 @@ func (s *Store) get(ctx context.Context, key string, grace time.Duration) (Item,
 
 func (s *Store) usable(item Item, grace time.Duration) (Item, error) {
 	switch {
-	case !item.Expires.IsZero() && !s.now().Before(item.Expires.Add(grace)):
+	case item.HasExpired(s.now().Add(-grace)):
 		return Item{}, ErrNotFound
-	case item.NeedsReader > readerVersion:
+	case item.HasLaterFormat():
 		return Item{}, fmt.Errorf("item %s has format %d, from a later release; use that release", item.Key, item.NeedsReader)
 	}
 	return item, nil

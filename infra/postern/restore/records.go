@@ -159,7 +159,7 @@ func (p *pass) hasDestination(name string) bool {
 	return ok
 }
 
-// describe names an event as `events show` takes it.
+// describe names an event by its source and id, and by its tenant if the id is unique only within the tenant.
 func describe(r *record.Record) string {
 	if r.TenantScoped {
 		return fmt.Sprintf("%s %s (tenant %s)", r.Source, r.ID, r.Tenant)

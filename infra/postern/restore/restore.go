@@ -57,21 +57,26 @@ func Open(ctx context.Context, o *operator.Operator, stack *cloud.Stack, options
 		options: options, operator: o, stack: stack,
 		table: table, records: store.New(table, stack.Bucket, o.Now),
 	}
-	if r.backup, err = cloud.OpenBackup(ctx, stack, options.Table); err != nil {
+	r.backup, err = cloud.OpenBackup(ctx, stack, options.Table)
+	if err != nil {
 		return nil, err
 	}
 	if options.Bucket != "" {
-		if r.oldBucket, err = cloud.OpenBucket(ctx, stack, options.Bucket); err != nil {
+		r.oldBucket, err = cloud.OpenBucket(ctx, stack, options.Bucket)
+		if err != nil {
 			return nil, err
 		}
 	}
-	if r.oldSecrets, err = findOldSecrets(ctx, stack, options); err != nil {
+	r.oldSecrets, err = findOldSecrets(ctx, stack, options)
+	if err != nil {
 		return nil, err
 	}
-	if r.takesTenants, err = r.mayTakeTenants(ctx); err != nil {
+	r.takesTenants, err = r.mayTakeTenants(ctx)
+	if err != nil {
 		return nil, err
 	}
-	if r.hasTenantKey, err = r.mayHaveTenantKey(ctx); err != nil {
+	r.hasTenantKey, err = r.mayHaveTenantKey(ctx)
+	if err != nil {
 		return nil, err
 	}
 	return r, nil

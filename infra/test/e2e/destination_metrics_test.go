@@ -12,7 +12,6 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"postern/infra/local"
 	"postern/infra/test/expect"
 	"postern/infra/test/localtest"
 	"postern/shared/event"
@@ -78,13 +77,7 @@ func TestEachDestinationOfAnAttemptIsMeasured(t *testing.T) {
 
 func TestProbesAreMeasuredAndHeldEventsAreNot(t *testing.T) {
 	t.Parallel()
-	s := start(t, strings.Replace(localtest.Config, "routes:", "retry: {first: 3m, max: 3m}\n    routes:", 1))
-	s.Shop.Answer(slices.Repeat([]int{http.StatusBadGateway}, 30)...)
-	for i := range 30 {
-		s.Advance(3 * time.Second)
-		s.Send("pay", payment(fmt.Sprint(i), 1), ok)
-		s.Drain()
-	}
+	s := sendIntoOutage(t, 30)
 	logged(t, s, `"msg":"breaker tripped"`, 1)
 	const untilTripped, probes = 21, 3
 	wantSent(t, s, map[string][]float64{"shop": slices.Repeat([]float64{1}, untilTripped+probes)})
@@ -136,14 +129,7 @@ func TestRemovedDestinationIsNotMeasured(t *testing.T) {
 func TestDeliveryIsMeasuredThoughItsOutcomeIsLost(t *testing.T) {
 	t.Parallel()
 	s := start(t, localtest.Config)
-	s.Wire.Refuse(local.ProcessFunction, "dynamodb:PutItem", 1, 1)
-	s.Send("pay", payment("a", 1), ok)
-	// The invocation is too short to try the outcome's write again.
-	invocation, cancel := context.WithTimeout(t.Context(), time.Second)
-	defer cancel()
-	messages, err := s.Cloud.Queue.Receive(t.Context(), time.Hour, 0)
-	expect.NoError(t, err)
-	s.Process(invocation, messages)
+	sendAndLoseOutcome(t, s)
 	s.Record("pay", "a", record.Running)
 	wantSent(t, s, map[string][]float64{"shop": {0}})
 }

@@ -48,15 +48,22 @@ func TestWhatReceiveAndAnOperatorSendNamesTheirLayer(t *testing.T) {
 	}
 }
 
-func TestBreakerTripsAndResets(t *testing.T) {
-	t.Parallel()
+// sendIntoOutage sends 30 events, 3 seconds apart, to a shop that fails the given number of requests.
+func sendIntoOutage(t *testing.T, failures int) *localtest.Stack {
+	t.Helper()
 	s := start(t, strings.Replace(localtest.Config, "routes:", "retry: {first: 3m, max: 3m}\n    routes:", 1))
-	s.Shop.Answer(slices.Repeat([]int{http.StatusBadGateway}, 24)...)
+	s.Shop.Answer(slices.Repeat([]int{http.StatusBadGateway}, failures)...)
 	for i := range 30 {
 		s.Advance(3 * time.Second)
 		s.Send("pay", payment(fmt.Sprint(i), 1), ok)
 		s.Drain()
 	}
+	return s
+}
+
+func TestBreakerTripsAndResets(t *testing.T) {
+	t.Parallel()
+	s := sendIntoOutage(t, 24)
 	same(t, "tries: 21 until it trips, and 3 probes", len(s.Shop.Bodies()), 24)
 	logged(t, s, "breaker tripped", 1)
 	for range 4 {

@@ -151,18 +151,24 @@ func TestAnOutcomeIsWrittenAgainAfterAFailure(t *testing.T) {
 	logged(t, s, `"TimeToDone":`, 1)
 }
 
-func TestExpiredLeaseIsAFailedAttempt(t *testing.T) {
-	t.Parallel()
-	s := start(t, twoDestinations, books(accept))
+// sendAndLoseOutcome has the event "a" delivered by a worker that cannot store the outcome.
+func sendAndLoseOutcome(t *testing.T, s *localtest.Stack) {
+	t.Helper()
 	s.Wire.Refuse(local.ProcessFunction, "dynamodb:PutItem", 1, 1)
 	s.Send("pay", payment("a", 1), ok)
-	// Too short to try the outcome's write again.
+	// The invocation is too short to try the outcome's write again.
 	invocation, cancel := context.WithTimeout(t.Context(), time.Second)
 	defer cancel()
 	messages, err := s.Cloud.Queue.Receive(t.Context(), time.Hour, 0)
 	expect.NoError(t, err)
 	s.Process(invocation, messages)
-	_, err = s.Operator.Apply(t.Context(), operator.Discard, record.Key("pay", "a"))
+}
+
+func TestExpiredLeaseIsAFailedAttempt(t *testing.T) {
+	t.Parallel()
+	s := start(t, twoDestinations, books(accept))
+	sendAndLoseOutcome(t, s)
+	_, err := s.Operator.Apply(t.Context(), operator.Discard, record.Key("pay", "a"))
 	same(t, "discarding under a lease", err.Error(), record.ErrLeased.Error())
 	s.Later(6 * time.Minute)
 	s.Later(time.Hour)

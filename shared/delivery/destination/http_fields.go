@@ -36,7 +36,8 @@ func withFields(body []byte, fields map[string]string) (_ []byte, err error) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
 		// The colon makes a name of digits a member, and not an index.
-		if body, err = sjson.SetBytes(body, ":"+name, fields[name]); err != nil {
+		body, err = sjson.SetBytes(body, ":"+name, fields[name])
+		if err != nil {
 			return nil, errNoObject
 		}
 	}

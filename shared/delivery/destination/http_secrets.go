@@ -50,6 +50,16 @@ func (s *httpSettings) signatureIsOptional() bool {
 	return (s.URLSecret != "" || len(s.SecretFields) > 0) && s.SignAs != asProvider
 }
 
+// tokensOf lists the secrets of a setting that names one for each header or field.
+func tokensOf(setting string, names map[string]string) []namedSecret {
+	var tokens []namedSecret
+	for _, key := range slices.Sorted(maps.Keys(names)) {
+		token := secret{name: names[key], development: "postern-local-development-token", check: checkHeaderValue}
+		tokens = append(tokens, namedSecret{token, []string{setting, key}, "token"})
+	}
+	return tokens
+}
+
 func (s *httpSettings) namedSecrets() []namedSecret {
 	var all []namedSecret
 	if s.URLSecret != "" {
@@ -61,14 +71,8 @@ func (s *httpSettings) namedSecrets() []namedSecret {
 		token := secret{name: s.AuthorizationSecret, development: "Bearer postern-local-development-token", check: checkHeaderValue}
 		all = append(all, namedSecret{token, []string{"authorization_secret"}, "token"})
 	}
-	for _, header := range slices.Sorted(maps.Keys(s.SecretHeaders)) {
-		token := secret{name: s.SecretHeaders[header], development: "postern-local-development-token", check: checkHeaderValue}
-		all = append(all, namedSecret{token, []string{"secret_headers", header}, "token"})
-	}
-	for _, name := range slices.Sorted(maps.Keys(s.SecretFields)) {
-		token := secret{name: s.SecretFields[name], development: "postern-local-development-token", check: checkHeaderValue}
-		all = append(all, namedSecret{token, []string{"secret_fields", name}, "token"})
-	}
+	all = append(all, tokensOf("secret_headers", s.SecretHeaders)...)
+	all = append(all, tokensOf("secret_fields", s.SecretFields)...)
 	if s.OAuth2 != nil {
 		client := secret{name: s.OAuth2.Secret, development: oauth.DevelopmentSecret, check: oauth.CheckSecret}
 		all = append(all, namedSecret{client, []string{"oauth2", "secret"}, "client"})

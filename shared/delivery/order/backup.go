@@ -51,7 +51,7 @@ func (b *Backup) Emptied() store.Item {
 func (b *Backup) PageKeys() []string {
 	var keys []string
 	for _, note := range b.line.Pages {
-		keys = append(keys, b.item.Key+"/"+note.Name)
+		keys = append(keys, pageKey(b.item.Key, note.Name))
 	}
 	return keys
 }

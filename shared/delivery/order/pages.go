@@ -33,7 +33,7 @@ type pageNote struct {
 	First position `json:"first"`
 }
 
-func pageKey(line Line, name string) string { return line.Key() + "/" + name }
+func pageKey(lineKey, name string) string { return lineKey + "/" + name }
 
 // mergePages moves pages back into the head, until the head starts with the first entry of the whole line.
 func (l *Lines) mergePages(ctx context.Context, line Line) error {
@@ -60,7 +60,7 @@ func (l *Lines) readPage(ctx context.Context, line Line, name string) ([]entry, 
 	if entries, ok := line.pagesRead[name]; ok {
 		return entries, nil
 	}
-	stored, err := store.ReadDocument[page](ctx, l.records, pageKey(line, name))
+	stored, err := store.ReadDocument[page](ctx, l.records, pageKey(line.Key(), name))
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +95,7 @@ func (l *Lines) spillPages(ctx context.Context, line Line, longestHead int) erro
 		entries := s.Head[cut:]
 		sum := sha256.Sum256(fmt.Append(nil, entries))
 		name := fmt.Sprintf("%x", sum[:8])
-		stored := store.NewDocument[page](pageKey(line, name))
+		stored := store.NewDocument[page](pageKey(line.Key(), name))
 		stored.Value.Entries = entries
 		stored.Expire(l.now().Add(pageLife))
 		// A page is named by its content, so an existing page of that name has the same entries.

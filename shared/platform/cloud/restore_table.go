@@ -92,28 +92,25 @@ type BulkTable struct{ *Table }
 
 // Create differs from Table.Create in that it fails even if the stored item has the same version, as a copy may.
 func (t BulkTable) Create(ctx context.Context, item store.Item, now time.Time) error {
-	return t.putOnce(ctx, item, "attribute_not_exists(pk) OR expires_at <= :now", attributes{":now": number(now.Unix())})
+	err := t.put(ctx, item, "attribute_not_exists(pk) OR expires_at <= :now", attributes{":now": number(now.Unix())}, retryNoThrottle)
+	return markThrottle(err)
 }
 
 // Replace implements store.Table.
 func (t BulkTable) Replace(ctx context.Context, item store.Item, oldVersion string) error {
-	return t.putOnce(ctx, item, "ver = :old OR ver = :own", attributes{":old": text(oldVersion), ":own": text(item.Version)})
+	err := t.replace(ctx, item, oldVersion, retryNoThrottle)
+	return markThrottle(err)
 }
 
-func (t BulkTable) putOnce(ctx context.Context, item store.Item, condition string, values attributes) error {
-	input := &dynamodb.PutItemInput{TableName: &t.name, Item: encodeItem(item), ConditionExpression: &condition, ExpressionAttributeValues: values}
-	_, err := t.client().PutItem(ctx, input, func(o *dynamodb.Options) { o.Retryer = exceptThrottles{o.Retryer} })
-	_, conditionFailed := errors.AsType[*types.ConditionalCheckFailedException](err)
-	switch {
-	case err == nil:
-		return nil
-	case conditionFailed:
-		return store.ErrChanged
-	case isThrottle(err):
+// markThrottle wraps a throttle in ErrThrottled, and returns any other error as it is.
+func markThrottle(err error) error {
+	if isThrottle(err) {
 		return fmt.Errorf("%w: %w", ErrThrottled, err)
 	}
-	return fmt.Errorf("write to the table: %w", err)
+	return err
 }
+
+func retryNoThrottle(o *dynamodb.Options) { o.Retryer = exceptThrottles{o.Retryer} }
 
 // exceptThrottles retries what the SDK would, except a throttle.
 type exceptThrottles struct{ aws.Retryer }

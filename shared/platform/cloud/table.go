@@ -45,13 +45,17 @@ func (t *Table) Create(ctx context.Context, item store.Item, now time.Time) erro
 
 // Replace implements store.Table.
 func (t *Table) Replace(ctx context.Context, item store.Item, oldVersion string) error {
-	return t.put(ctx, item, "ver = :old OR ver = :own", attributes{":old": text(oldVersion), ":own": text(item.Version)})
+	return t.replace(ctx, item, oldVersion)
 }
 
-func (t *Table) put(ctx context.Context, item store.Item, condition string, values attributes) error {
+func (t *Table) replace(ctx context.Context, item store.Item, oldVersion string, options ...func(*dynamodb.Options)) error {
+	return t.put(ctx, item, "ver = :old OR ver = :own", attributes{":old": text(oldVersion), ":own": text(item.Version)}, options...)
+}
+
+func (t *Table) put(ctx context.Context, item store.Item, condition string, values attributes, options ...func(*dynamodb.Options)) error {
 	_, err := t.client().PutItem(ctx, &dynamodb.PutItemInput{
 		TableName: &t.name, Item: encodeItem(item), ConditionExpression: &condition, ExpressionAttributeValues: values,
-	})
+	}, options...)
 	if _, failed := errors.AsType[*types.ConditionalCheckFailedException](err); failed {
 		return store.ErrChanged
 	} else if err != nil {
