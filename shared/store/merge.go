@@ -44,7 +44,7 @@ func (s *Store) merge(ctx context.Context, queries []Query, span Span) iter.Seq2
 		readers := make([]shardReader, len(queries))
 		var group errgroup.Group
 		for i := range readers {
-			readers[i].query = queries[i]
+			readers[i] = shardReader{query: queries[i], readAtEdge: map[string]bool{}}
 			group.Go(func() error { return readers[i].fill(ctx, s.table) })
 		}
 		err := group.Wait()
@@ -70,25 +70,4 @@ func (s Span) precedes(a, b Entry) bool {
 		return a.At.After(b.At)
 	}
 	return a.At.Before(b.At)
-}
-
-type shardReader struct {
-	query   Query
-	entries []Entry
-	ended   bool
-}
-
-// fill reads pages until the reader has an entry, or the shard has no more.
-func (r *shardReader) fill(ctx context.Context, table Table) error {
-	for len(r.entries) == 0 && !r.ended {
-		page, err := table.Query(ctx, r.query)
-		if err != nil {
-			return err
-		}
-		r.entries = page.Entries
-		r.query.After = page.Next
-		r.ended = page.Next == nil
-		r.query.Limit = min(2*r.query.Limit, pageSize)
-	}
-	return nil
 }

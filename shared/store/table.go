@@ -67,7 +67,7 @@ type Span struct {
 	Descending  bool
 }
 
-// Query selects a page of one partition of an index, in order of At.
+// Query selects a page of one partition of an index, in order of At. Entries with the same At come in any order.
 type Query struct {
 	// Timeline queries the timeline index instead of the sparse one. An entry's At is then its ReceivedAt.
 	Timeline  bool

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -133,6 +135,35 @@ func TestContractOfTheIndex(t *testing.T) {
 		same(t, "after two left", keysOf(t, s.table, store.Query{Partition: "p"}), "edc")
 		same(t, "the other partition", keysOf(t, s.table, store.Query{Partition: "q"}), "b")
 	})
+}
+
+// listsTiesOnce stores runs of records that share a millisecond, and reads them both ways in small pages.
+func listsTiesOnce(t *testing.T, table store.Table) {
+	const runs, runLength = 3, 160
+	records := store.New(table, &fake.Bucket{}, func() time.Time { return epoch })
+	var want []string
+	for i := range runs * runLength {
+		r := record.New("pay", fmt.Sprint(i), "", epoch.Add(time.Duration(i/runLength)*time.Millisecond))
+		expect.NoError(t, records.Create(t.Context(), r, record.Payload{}))
+		want = append(want, r.Key())
+	}
+	slices.Sort(want)
+	for _, span := range []store.Span{{}, {Descending: true}} {
+		var got []string
+		for entry, err := range records.Merged(t.Context(), store.Timeline, span, 1) {
+			expect.NoError(t, err)
+			got = append(got, entry.Key)
+		}
+		slices.Sort(got)
+		same(t, fmt.Sprint("the keys, descending ", span.Descending), got, want)
+	}
+}
+
+func TestContractOfTies(t *testing.T) {
+	t.Parallel()
+	contract(t, func(t *testing.T, _ context.Context, s services) { listsTiesOnce(t, s.table) })
+	t.Run("in another order each time", func(t *testing.T) { listsTiesOnce(t, &fake.Table{Ties: rand.New(rand.NewPCG(1, 1))}) })
+	t.Run("longer than a page can be", func(t *testing.T) { listsTiesOnce(t, &fake.Table{MaxPage: 5}) })
 }
 
 func TestContractOfTheBucket(t *testing.T) {

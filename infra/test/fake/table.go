@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"sync"
 	"time"
@@ -16,6 +17,10 @@ import (
 type Table struct {
 	// Written, if set, is called after each write in place of Reindex, so that a test can let the index go stale.
 	Written func(store.Item)
+	// Ties, if set, shuffles the entries that share a time before each query, as kumo does.
+	Ties *rand.Rand
+	// MaxPage, if set, ends a page after so many entries whatever its limit, as DynamoDB does at 1 MB.
+	MaxPage int
 
 	mu         sync.Mutex
 	rows       map[string]*row
@@ -160,6 +165,12 @@ func (t *Table) Query(_ context.Context, q store.Query) (page store.Page, _ erro
 	if len(all) == 0 {
 		return page, nil
 	}
+	if t.MaxPage > 0 {
+		q.Limit = min(q.Limit, t.MaxPage)
+	}
+	if t.Ties != nil {
+		t.shuffleTies(all)
+	}
 	find := func(at time.Time, order int) int {
 		i, _ := slices.BinarySearchFunc(all, &listing{Entry: store.Entry{At: at}, order: order}, compare)
 		return i
@@ -187,4 +198,13 @@ func (t *Table) Query(_ context.Context, q store.Query) (page store.Page, _ erro
 		page.Next = new(page.Entries[q.Limit-1])
 	}
 	return page, nil
+}
+
+// shuffleTies gives the rows of a partition a new order among equal times.
+func (t *Table) shuffleTies(partition []*listing) {
+	for _, listed := range partition {
+		listed.order = t.Ties.IntN(math.MaxInt32 - 1)
+		t.rows[listed.Key].order = listed.order
+	}
+	slices.SortFunc(partition, compare)
 }
