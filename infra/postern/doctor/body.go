@@ -4,20 +4,19 @@ import (
 	"bytes"
 	"slices"
 
+	"postern/shared/provider"
 	"postern/shared/provider/field"
 )
 
 const byteOrderMark = "\ufeff"
 
+// otherBytes tries the changes that editors and shells make to a body.
 func (e exam) otherBytes() (Diagnosis, bool) {
 	body := e.request.Body
-	if e.request.IsCompressed() && e.withBody(field.NewReader(e.request).Inflated()).matches() {
-		return found(SignedUncompressed, "The sender signed the body before it compressed it. In the source's `signed`, write {decoded} in place of {body}."), true
-	}
 	trimmed := bytes.TrimRight(body, " \t\r\n")
 	unix := bytes.ReplaceAll(body, []byte("\r\n"), []byte("\n"))
 	unmarked := bytes.TrimPrefix(body, []byte(byteOrderMark))
-	for _, guess := range []struct {
+	for _, mistake := range []struct {
 		cause  Cause
 		change string
 		body   []byte
@@ -34,9 +33,39 @@ func (e exam) otherBytes() (Diagnosis, bool) {
 		{BodyBOM, "gained a byte-order mark and a trailing newline", bytes.TrimRight(unmarked, "\r\n")},
 		{BodyBOM, "lost its byte-order mark", slices.Concat([]byte(byteOrderMark), body)},
 	} {
-		if !bytes.Equal(guess.body, body) && e.withBody(guess.body).matches() {
-			return found(guess.cause, "The body %s after it was signed. Send or capture the exact bytes: editors, `echo` and `curl -d` change them, and `curl --data-binary` does not.", guess.change), true
+		d := found(mistake.cause, "The body %s after it was signed. Send or capture the exact bytes: editors, `echo` and `curl -d` change them, and `curl --data-binary` does not.", mistake.change)
+		if !bytes.Equal(mistake.body, body) && e.withBody(mistake.body).confirms(&d) {
+			return d, true
 		}
 	}
 	return Diagnosis{}, false
+}
+
+// uncompressed tries whether the body was signed before it was compressed.
+func (e exam) uncompressed() (Diagnosis, bool) {
+	if !e.request.IsCompressed() {
+		return Diagnosis{}, false
+	}
+	const advice = "The sender signed the body before it compressed it. Have the sender turn compression off"
+	signed := withDecodedBody(e.scheme.Signed)
+	// A source's `signed` would replace the main scheme's too, so it cannot mend a variant that signs other text.
+	isMainText := e.scheme.Signed.String() == e.provider.Scheme().Signed.String()
+	d := found(SignedUncompressed, advice+", or set `signed: %q` on the source.", signed)
+	if isMainText && e.withScheme(func(s *provider.Scheme) { s.Signed = signed }).confirms(&d) {
+		return d, true
+	}
+	d = found(SignedUncompressed, advice+".")
+	holds := e.withBody(e.view().Inflated()).confirms(&d)
+	return d, holds
+}
+
+// withDecodedBody returns the template with {decoded} in place of {body}.
+func withDecodedBody(signed field.Template) field.Template {
+	changed := slices.Clone(signed)
+	for i, piece := range changed {
+		if piece.Field.Is(field.InBody) {
+			changed[i].Field = field.Field{{Place: field.InDecoded}}
+		}
+	}
+	return changed
 }

@@ -1,4 +1,5 @@
 // Package doctor explains why a request does or does not verify, by trying the usual mistakes.
+// It names a mistake only once the verifier has accepted the request with that mistake undone.
 // A diagnosis is only for the operator: a sender who read one would learn about the secret.
 package doctor
 
@@ -6,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"time"
 
 	"postern/shared/config"
@@ -77,20 +79,17 @@ const (
 // exam is a Case under examination. Its request has the URL that receive would verify.
 type exam struct {
 	attempt
-	scheme     provider.Scheme
-	arrived    time.Time
-	arrivedURL string
-	retired    string
-	// tenantPath is what receive adds to public_url under `secrets: per-tenant`.
-	tenantPath string
+	given  Case
+	scheme provider.Scheme
+	// verified and err are the verifier's answer to the request as it is.
+	verified provider.Verified
+	err      error
+	// senders returns possibleSenders, which is found only once because each preset reads the body anew.
+	senders func() []attempt
 }
 
-// attempt is one guess at what the sender did.
-type attempt struct {
-	provider *provider.Provider
-	request  provider.Request
-	secrets  []string
-}
+// guess tries one kind of mistake, and reports whether that is the mistake.
+type guess func() (Diagnosis, bool)
 
 // Diagnose verifies the request as receive would, and looks for the cause of a refusal.
 func Diagnose(c Case) Diagnosis {
@@ -103,103 +102,73 @@ func Diagnose(c Case) Diagnosis {
 	if len(c.Secrets) == 0 {
 		return found(SecretForm, "The source has no secret. Set one with `postern secret set signing/%s`.", c.Source.Name)
 	}
-	e := exam{attempt: attempt{c.Source.Provider, c.Request, c.Secrets}, arrived: c.Arrived, arrivedURL: c.Request.URL, retired: c.Retired}
-	e.request.URL = c.Source.URL(c.Tenant, c.Request)
-	if c.Source.HasTenantSecrets() {
-		e.tenantPath = c.Source.TenantPath(c.Tenant) + c.Request.Path
-	}
-	e.scheme = *e.provider.View(e.request, e.secrets[0]).Scheme
+	e := examine(c)
 	if !e.provider.Allows(e.request) {
 		return found(WrongMethod, "The request is not a %s, so the gateway answers 405. Check that no redirect on the way changed its method, or add it to `methods`.",
 			strings.Join(e.provider.Methods(), " or "))
 	}
-	verified, err := e.provider.Verify(e.request, e.secrets, e.arrived)
-	if c.KeyRefusal != "" && err != nil {
-		err = c.KeyRefusal
-	}
-	d, refusedEarly := refusalBeforeKeyFetch(e.scheme, c.KeyRefusal)
-	if !refusedEarly || err == nil {
-		d = e.explain(verified, err)
-	}
-	d.Verified = err == nil
-	errors.As(err, &d.Refusal)
+	d := e.explain()
+	d.Verified = e.err == nil
+	errors.As(e.err, &d.Refusal)
 	return d
 }
 
-func (e exam) explain(verified provider.Verified, err error) Diagnosis {
+func examine(c Case) exam {
+	e := exam{given: c, attempt: attempt{provider: c.Source.Provider, request: c.Request, secrets: c.Secrets, arrived: c.Arrived}}
+	e.request.URL = c.Source.URL(c.Tenant, c.Request)
+	e.scheme = *e.view().Scheme
+	e.verified, e.err = e.verify()
+	if e.err == nil {
+		// A key that the user gave can verify a request for which receive would find no key.
+		e.err = e.checkKeyIsNamed()
+	} else if c.KeyRefusal != "" {
+		e.err = c.KeyRefusal
+	}
+	e.senders = sync.OnceValue(e.possibleSenders)
+	return e
+}
+
+func (e exam) explain() Diagnosis {
 	switch {
-	case err == nil && e.scheme.Algorithm == provider.Unsigned:
+	case e.err == nil:
+		return e.accepted()
+	case errors.Is(e.err, provider.ErrBatchTooLarge):
+		return found(BatchTooLarge, "The gateway answers 413, since %v. Have the sender use smaller batches.", e.err)
+	case errors.Is(e.err, provider.ErrCannotRedact):
+		return found(CannotRedact, "The signature is right, but the gateway answers 422, since %v. Have the sender use JSON or a form, or remove `redact`.", e.err)
+	case provider.TooLarge(e.err):
+		return found(BodyTooLarge, "The gateway answers 413, since %v. Have the sender send less at once.", e.err)
+	case !e.scheme.Takes(e.request.Method):
+		return found(WrongMethod, "The request is no handshake, and its method carries no events. Have the sender use %s.", e.scheme.Methods[0])
+	}
+	// The first guess that holds is the diagnosis. Another form or key can make one preset act as another,
+	// so those guesses yield to a preset that evidently sent the request, and win over one that merely verifies it.
+	for _, try := range []guess{
+		e.timeUnitBeforeKeyFetch, e.refusalBeforeKeyFetch, e.keyRefusal, e.timeUnit, e.skew,
+		e.otherSecret, e.uncompressed, e.otherBytes, e.otherURL, e.otherVariant,
+		e.evidentProvider, e.otherForm, e.otherKey, e.shippedPreset, e.otherProvider,
+		e.unfitSecret, e.missing, e.otherJSON,
+	} {
+		if d, holds := try(); holds {
+			return d
+		}
+	}
+	return e.unexplained()
+}
+
+func (e exam) accepted() Diagnosis {
+	switch {
+	case e.scheme.Algorithm == provider.Unsigned:
 		return found(None, "The request is accepted, but %s does not sign this kind, so it says nothing about the secret.", e.provider.Name)
-	case err == nil && e.provider.FetchesKeys():
+	case e.provider.FetchesKeys():
 		return found(None, "The signature is right for %s and its published key.", e.provider.Name)
-	case err == nil && verified.Secret > 0:
+	case e.verified.RefusedItems > 0:
+		return found(None, "The request is accepted, but without the items whose token is wrong: %d. Give their subscriptions the current secret.", e.verified.RefusedItems)
+	case e.verified.Secret > 0:
 		return found(PreviousSecret, "The signature is right for the previous secret, which ends 24 hours after the rotation. Give the sender the current one.")
-	case err == nil:
-		return found(None, "The signature is right for %s and the current secret.", e.provider.Name)
-	case errors.Is(err, provider.ErrBatchTooLarge):
-		return found(BatchTooLarge, "The gateway answers 413, since %v. Have the sender use smaller batches.", err)
-	case errors.Is(err, provider.ErrCannotRedact):
-		return found(CannotRedact, "The signature is right, but the gateway answers 422, since %v. Have the sender use JSON or a form, or remove `redact`.", err)
-	case provider.TooLarge(err):
-		return found(BodyTooLarge, "The gateway answers 413, since %v. Have the sender send less at once.", err)
 	}
-	refusal, _ := errors.AsType[provider.Refusal](err)
-	if d, ok := keyRefusal(e.provider, e.scheme, refusal); ok {
-		return d
-	}
-	if d, ok := e.timeUnit(verified.Sent); ok {
-		return d
-	}
-	if errors.Is(err, provider.StaleTimestamp) {
-		return e.skew(verified.Sent)
-	}
-	if errors.Is(err, provider.ErrSecret) {
-		// Other providers are not tried: many schemes are alike, so one would often match by accident.
-		if d, ok := e.encodings(); ok {
-			return d
-		}
-		return e.unexplained(err)
-	}
-	if errors.Is(err, provider.Malformed) && e.isIncomplete() {
-		// Stop here. A preset that needs fewer headers might verify the request, without being the sender's scheme.
-		return e.malformed()
-	}
-	for _, try := range []func() (Diagnosis, bool){e.otherSecret, e.encodings, e.otherBytes, e.otherURL, e.otherProvider, e.otherJSON} {
-		if d, ok := try(); ok {
-			return d
-		}
-	}
-	return e.unexplained(err)
+	return found(None, "The signature is right for %s and the current secret.", e.provider.Name)
 }
-
-// matches reports whether the signature is right.
-// It ignores the request's age, so that a stale timestamp does not hide another mistake.
-func (a attempt) matches() bool {
-	_, err := a.provider.Verify(a.request, a.secrets)
-	if err != nil && !errors.Is(err, provider.StaleTimestamp) && !errors.Is(err, provider.ExpiredToken) {
-		return false
-	}
-	// An unsigned handshake passes with any secret, which proves nothing.
-	return a.provider.View(a.request, a.secrets[0]).Scheme.Algorithm != provider.Unsigned
-}
-
-func (a attempt) withBody(body []byte) attempt {
-	a.request.Body = body
-	return a
-}
-
-func (a attempt) withSecret(secret string) attempt {
-	a.secrets = []string{secret}
-	return a
-}
-
-func (a attempt) withScheme(change func(*provider.Scheme)) attempt {
-	a.provider = a.provider.Adjusted(change)
-	return a
-}
-
-// searchBudget is how many bytes one search through guesses may hash. A small body gets every guess.
-const searchBudget = 128 << 20
 
 func found(cause Cause, format string, args ...any) Diagnosis {
 	return Diagnosis{Cause: cause, Message: fmt.Sprintf(format, args...)}

@@ -30,14 +30,15 @@ func (e exam) otherJSON() (Diagnosis, bool) {
 	for _, order := range []string{"", ", with sorted keys"} {
 		for _, l := range layouts {
 			for _, style := range spellings(body, l, order != "") {
-				for _, end := range []string{"", "\n"} {
+				for _, end := range []spelling{{"", ""}, {", with a trailing newline", "\n"}} {
 					left -= len(style.text)
 					if left < 0 {
 						return Diagnosis{}, false
 					}
-					if e.withBody([]byte(style.text + end)).matches() {
-						return found(ReserialisedJSON, "The JSON was parsed and written again after it was signed; the signed form is %s%s%s. Sign, forward and capture the same bytes.",
-							l.name, order, style.name), true
+					d := found(ReserialisedJSON, "The JSON was parsed and written again after it was signed; the signed form is %s%s%s%s. Sign, forward and capture the same bytes.",
+						l.name, order, style.name, end.name)
+					if e.withBody([]byte(style.text + end.text)).confirms(&d) {
+						return d, true
 					}
 				}
 			}

@@ -16,28 +16,63 @@ const (
 	plausible = 20 * 365 * day
 )
 
-func (e exam) timeUnit(sent time.Time) (Diagnosis, bool) {
-	if e.arrived.Sub(sent).Abs() < plausible {
+// timeUnit tries whether the timestamp is in another format than the scheme's.
+func (e exam) timeUnit() (Diagnosis, bool) {
+	if !e.scheme.Timestamp.From.IsSet() || e.isPlausible(e.verified.Sent) {
 		return Diagnosis{}, false
 	}
 	for _, format := range field.TimeFormats {
-		guess := e.withScheme(func(s *provider.Scheme) { s.Timestamp.Format = format })
-		verified, err := guess.provider.Verify(e.request, e.secrets)
-		if errors.Is(err, provider.StaleTimestamp) && e.arrived.Sub(verified.Sent).Abs() < plausible {
-			return found(TimeUnit, "The signature is right, but the timestamp is in %s and the source expects %s. Change the sender, or set `timestamp: {format: %[1]s}` on the source.",
-				format, e.scheme.Timestamp.Format), true
+		changed := e.withScheme(func(s *provider.Scheme) { s.Timestamp.Format = format })
+		verified, _ := changed.verify() // confirms checks the error
+		d := found(TimeUnit, "The signature is right, but %s", e.unitFault(format))
+		if e.isPlausible(verified.Sent) && changed.confirms(&d) {
+			return d, true
 		}
 	}
 	return Diagnosis{}, false
 }
 
-func (e exam) skew(sent time.Time) Diagnosis {
-	gap := e.arrived.Sub(sent)
-	tolerance := span(time.Duration(e.scheme.Tolerance))
-	if gap < 0 {
-		return found(ClockSkew, "The signature is right, but the timestamp is %s in the future, and the tolerance is %s. Check the sender's clock and time zone.", span(gap.Abs()), tolerance)
+// timeUnitBeforeKeyFetch is timeUnit for a request whose timestamp kept its key from being fetched.
+func (e exam) timeUnitBeforeKeyFetch() (Diagnosis, bool) {
+	if e.given.KeyRefusal != provider.Malformed && e.given.KeyRefusal != provider.StaleTimestamp {
+		return Diagnosis{}, false
 	}
-	return found(ClockSkew, "The signature is right, but the timestamp is %s old, and the tolerance is %s. Unless the request was captured or resent that long ago, check the sender's clock.", span(gap), tolerance)
+	for _, format := range field.TimeFormats {
+		changed := e.withScheme(func(s *provider.Scheme) { s.Timestamp.Format = format })
+		if _, err := changed.provider.Screen(e.request, e.arrived); err == nil {
+			return found(TimeUnit, "No key was fetched, since %s", e.unitFault(format)), true
+		}
+	}
+	return Diagnosis{}, false
+}
+
+func (e exam) unitFault(sent field.Format) string {
+	return fmt.Sprintf("the timestamp is in %s and the source expects %s. Change the sender, or set `timestamp: {format: %[1]s}` on the source.", sent, e.scheme.Timestamp.Format)
+}
+
+func (e exam) isPlausible(sent time.Time) bool { return e.arrived.Sub(sent).Abs() < plausible }
+
+// skew explains a request whose signature is right, and whose time is not.
+func (e exam) skew() (Diagnosis, bool) {
+	fault := e.timeFault(e.verified.Sent, e.err)
+	return found(ClockSkew, "The signature is right, but %s", fault), fault != ""
+}
+
+// timeFault says what is wrong with the request's time, and what to do.
+// It returns "" unless the verifier's error is about the time.
+func (a attempt) timeFault(sent time.Time, err error) string {
+	if errors.Is(err, provider.ExpiredToken) {
+		return "the token had expired or was not yet valid. Check the sender's clock, and that it does not reuse old tokens."
+	}
+	if !errors.Is(err, provider.StaleTimestamp) {
+		return ""
+	}
+	age := a.arrived.Sub(sent)
+	tolerance := span(time.Duration(a.view().Scheme.Tolerance))
+	if age < 0 {
+		return fmt.Sprintf("the timestamp is %s in the future, and the tolerance is %s. Check the sender's clock and time zone.", span(age.Abs()), tolerance)
+	}
+	return fmt.Sprintf("the timestamp is %s old, and the tolerance is %s. Unless the request was captured or resent that long ago, check the sender's clock.", span(age), tolerance)
 }
 
 func span(d time.Duration) string {

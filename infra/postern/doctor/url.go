@@ -7,42 +7,57 @@ import (
 	"strings"
 )
 
+// otherURL tries whether the sender signed another URL than the source expects.
 func (e exam) otherURL() (Diagnosis, bool) {
 	if !e.scheme.SignsURL() {
 		return Diagnosis{}, false
 	}
-	base, query, _ := strings.Cut(e.request.URL, "?")
-	guess := e.attempt
 	left := searchBudget
 	for _, address := range e.addresses() {
-		for _, withQuery := range slices.Compact([]bool{query != "", false}) {
-			guess.request.URL = address
-			if withQuery {
-				guess.request.URL += "?" + query
-			}
-			publicURL := strings.TrimSuffix(address, e.tenantPath)
+		for _, query := range slices.Compact([]string{e.request.Query(), ""}) {
 			left -= len(e.request.Body)
-			switch {
-			case left < 0:
+			if left < 0 {
 				return Diagnosis{}, false
-			case !guess.matches():
-			// No public_url can change what follows it.
-			case !strings.HasSuffix(address, e.tenantPath):
-				return found(OtherURL, "The sender signed the URL %s, not %s. Have it sign the URL that it calls.", address, shown(base)), true
-			case query != "" && !withQuery:
-				return found(OtherURL, "The sender signed %s without the query that the request has. Remove what adds the query, and set `public_url: %s` on the source.", address, publicURL), true
-			default:
-				return found(OtherURL, "The sender signed the URL %s, not %s. Set `public_url: %s` on the source.", address, shown(base), publicURL), true
+			}
+			changed := e.attempt
+			changed.request.URL = strings.TrimSuffix(address+"?"+query, "?")
+			d := e.signedURL(address, query)
+			if changed.confirms(&d) {
+				return d, true
 			}
 		}
 	}
 	return Diagnosis{}, false
 }
 
+// signedURL words the advice for a sender that signed the address and the query.
+func (e exam) signedURL(address, query string) Diagnosis {
+	publicURL, isPossible := e.publicURLFor(address)
+	switch {
+	case !isPossible:
+		return found(OtherURL, "The sender signed the URL %s, not %s. Have it sign the URL that it calls.", address, shown(e.request.URL))
+	case query != e.request.Query():
+		return found(OtherURL, "The sender signed %s without the query that the request has. Remove what adds the query, and set `public_url: %s` on the source.", address, publicURL)
+	}
+	return found(OtherURL, "The sender signed the URL %s, not %s. Set `public_url: %s` on the source.", address, shown(e.request.URL), publicURL)
+}
+
+// publicURLFor returns the public_url under which receive would verify the address.
+// There may be none, since receive adds the tenant and the further path to public_url.
+func (e exam) publicURLFor(address string) (publicURL string, isPossible bool) {
+	source := *e.given.Source
+	source.PublicURL = address
+	if source.HasTenantSecrets() {
+		source.PublicURL = strings.TrimSuffix(address, source.TenantPath(e.given.Tenant)+e.given.Request.Path)
+	}
+	verified, _, _ := strings.Cut(source.URL(e.given.Tenant, e.given.Request), "?")
+	return source.PublicURL, verified == address
+}
+
 // addresses lists what a proxy or a dashboard may have made of the URL, with no query.
 func (e exam) addresses() []string {
 	var addresses []string
-	for _, known := range slices.Compact([]string{e.request.URL, e.arrivedURL}) {
+	for _, known := range slices.Compact([]string{e.request.URL, e.given.Request.URL}) {
 		u, err := url.Parse(known)
 		if err != nil || u.Host == "" {
 			continue
