@@ -39,10 +39,10 @@ until it exits, so keep it to yourself. Exiting also stops a bulk redrive.`,
 			if err != nil {
 				return err
 			}
-			defer c.Close()
+			defer a.closeConsole(c)
 			a.say("The console of %s is running. Stop it with Ctrl-C.", t.label)
 			err = printResult(a, map[string]string{"url": c.URL}, "%s", c.URL)
-			a.followDeploys(cmd.Context(), t, deployPollEvery, c.SetOperator)
+			a.followDeploys(cmd.Context(), t, deployPollEvery, c)
 			return err
 		},
 	}
@@ -50,34 +50,59 @@ until it exits, so keep it to yourself. Exiting also stops a bulk redrive.`,
 	return cmd
 }
 
-// followDeploys calls use with a new operator after each deploy, until the context ends.
+// deployFollower is a console, as followDeploys sees it.
+type deployFollower interface {
+	SetOperator(*operator.Operator)
+	SetWarning(string)
+}
+
+// followDeploys gives the console a new operator after each deploy, until the context ends.
 // A console stays open for days, and must not change events under an outdated configuration.
-func (a *app) followDeploys(ctx context.Context, t *target, every time.Duration, use func(*operator.Operator)) {
-	warnedOf := ""
+// A deleted stack keeps its table, so only CloudFormation can tell the console that nothing runs any more.
+func (a *app) followDeploys(ctx context.Context, t *target, every time.Duration, c deployFollower) {
+	var shown string
+	warn := func(warning string) {
+		if warning != "" && warning != shown {
+			a.say("warning: %s", printable(warning))
+		}
+		shown = warning
+		c.SetWarning(warning)
+	}
 	for sleep.For(ctx, every) {
 		described, err := t.location.describe(ctx)
-		layer := described.outputs["ConfigLayer"]
-		// A stack that cannot be reached needs no warning here, since the console's pages report that.
-		if err != nil || layer == t.outputs["ConfigLayer"] {
-			continue
-		}
-		deployed, err := a.open(ctx, t.location, described)
 		switch {
-		case err == nil:
+		case errors.As(err, &noStackError{}):
+			warn("The " + t.label + " has been deleted, so nothing is received or delivered. The console shows what is left in its table.")
+		case err != nil: // the console's pages report a stack that cannot be reached
+		case described.outputs["ConfigLayer"] == t.outputs["ConfigLayer"]:
+			warn("")
+		default:
+			deployed, err := a.open(ctx, t.location, described)
+			if err != nil {
+				warn("The console still has the configuration of an earlier deploy: " + operator.Advise(err).Error())
+				continue
+			}
 			t = deployed
-			use(t.Operator)
-		case warnedOf != layer:
-			warnedOf = layer
-			a.say("warning: the console still has the configuration of an earlier deploy: %s", printable(advise(err).Error()))
+			c.SetOperator(t.Operator)
+			warn("")
 		}
 	}
 }
 
 func startConsole(address string, options console.Options) (*console.Console, error) {
-	options.Explain = advise
 	c, err := console.Start(address, options)
-	if errors.Is(err, console.ErrNotLoopback) {
+	if _, isMistake := errors.AsType[console.AddressError](err); isMistake {
 		err = usageError{err}
 	}
 	return c, err
+}
+
+// closeConsole also accounts for a redrive that did not finish, since its page is gone.
+func (a *app) closeConsole(c *console.Console) {
+	c.Close()
+	account, tally := c.UnfinishedRedrive()
+	if account != "" {
+		a.say("A redrive did not finish: %s.", account)
+		a.sayCaveats(tally)
+	}
 }

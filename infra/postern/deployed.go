@@ -93,10 +93,13 @@ func (t *targetFlags) settings() (samconfig.Settings, error) {
 	return settings, nil
 }
 
+// noStackError means that CloudFormation knows no stack of the name.
+type noStackError struct{ error }
+
 func noSuchStack(label, region string) error {
 	err := fmt.Errorf("there is no %s; if it is in another region or account pass --region or --profile, else run `%s`", label, deployCommand())
 	if ignored := os.Getenv("AWS_REGION"); ignored != "" && ignored != region {
-		return fmt.Errorf("%w. AWS_REGION is %s, but SAM does not read it, so here it comes last", err, ignored)
+		err = fmt.Errorf("%w. AWS_REGION is %s, but SAM does not read it, so here it comes last", err, ignored)
 	}
-	return err
+	return noStackError{err}
 }

@@ -93,7 +93,7 @@ func (a *app) dev(ctx context.Context, flags local.Options, consoleAddress strin
 	if err != nil {
 		return err
 	}
-	defer c.Close()
+	defer a.closeConsole(c)
 	a.greet(stack, options, c.URL)
 	a.reloadOnSave(ctx, files, func(saved config.Files) error {
 		options, err := withConfig(flags, saved)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 	"time"
 
 	"postern/infra/postern/operator"
@@ -25,11 +26,12 @@ func (a *app) changeMany(ctx context.Context, f changeFlags) error {
 	if f.dryRun {
 		return a.dryRun(ctx, t, f)
 	}
-	selected, err := a.selectKeys(ctx, t, f.Bulk)
+	selected, err := a.selectEvents(ctx, t, f.Bulk)
 	if err != nil {
 		return err
 	}
 	a.warnOfLostBodies(selected.anyLosesBody)
+	a.warnOfHolds(ctx, t, selected.owed)
 	tally, err := a.confirmAndApply(ctx, t, f, selected)
 	// A redrive clears the queue even if it selected nothing, since an earlier run may have been interrupted here.
 	if err == nil && (selected.anyDead || f.Action == operator.Redrive) {
@@ -43,35 +45,45 @@ func (a *app) changeMany(ctx context.Context, f changeFlags) error {
 }
 
 func (a *app) confirmAndApply(ctx context.Context, t *target, f changeFlags, selected selection) (operator.Tally, error) {
-	if len(selected.keys) > 0 {
-		change := fmt.Sprintf("%s %s in %s%s", f.Action, text.Plural(len(selected.keys), "event"), t.label, f.deliveringTo(selected.recipients))
+	if len(selected.events) > 0 {
+		change := fmt.Sprintf("%s %s in %s%s", f.Action, text.Plural(len(selected.events), "event"), t.label, f.deliveringTo(selected.recipients))
 		if f.yes {
 			a.say("About to %s.", change)
 		} else if err := a.confirm(ctx, change); err != nil {
 			return operator.Tally{}, err
 		}
 	}
-	bar := a.progress(len(selected.keys), string(f.Action))
-	tally, err := t.ApplyAll(ctx, f.Bulk, selected.keys, func(operator.Tally) { _ = bar.Add(1) })
+	bar := a.progress(len(selected.events), string(f.Action))
+	tally, err := t.ApplyAll(ctx, f.Bulk, selected.events, func(now operator.Tally) { _ = bar.Set(now.Done()) })
 	err = errors.Join(err, bar.Clear())
 	a.say("%s: changed %s in %s; skipped %d.", f.Action, text.Plural(tally.Changed, "event"), t.label, tally.Skipped)
+	a.sayCaveats(tally)
 	return tally, err
 }
 
+// sayCaveats names the events that a failed or interrupted bulk change left open.
+func (a *app) sayCaveats(tally operator.Tally) {
+	for _, caveat := range tally.Caveats() {
+		a.say("%s %s:", text.Plural(len(caveat.Events), "event"), caveat.Text)
+		for _, name := range caveat.Events {
+			a.say("  %s %s", name.Source, describeEvent(name))
+		}
+	}
+}
+
 func (a *app) dryRun(ctx context.Context, t *target, f changeFlags) error {
-	recipients := operator.Recipients{}
-	anyLosesBody := false
+	selected := selection{recipients: operator.Recipients{}}
 	count, err := a.printEvents(func(yield func(operator.Match, error) bool) {
 		for planned, err := range a.plan(ctx, t, f.Bulk) {
-			recipients.Add(planned.Planned)
-			anyLosesBody = anyLosesBody || planned.LosesBody
+			selected.noteEffects(planned.Planned)
 			if !yield(operator.Match{Record: planned.Record, Excerpt: planned.excerpt}, err) {
 				return
 			}
 		}
 	}, 0)
-	a.warnOfLostBodies(anyLosesBody)
-	a.say("Would %s %s in %s%s.", f.Action, text.Plural(count, "event"), t.label, f.deliveringTo(recipients))
+	a.warnOfLostBodies(selected.anyLosesBody)
+	a.warnOfHolds(ctx, t, selected.owed)
+	a.say("Would %s %s in %s%s.", f.Action, text.Plural(count, "event"), t.label, f.deliveringTo(selected.recipients))
 	return err
 }
 
@@ -117,12 +129,24 @@ func (a *app) plan(ctx context.Context, t *target, b operator.Bulk) iter.Seq2[pl
 
 // selection is the events that a change by filter is about to be applied to.
 type selection struct {
-	keys                  []string
+	events                []operator.Selected
 	recipients            operator.Recipients
 	anyDead, anyLosesBody bool
+	// owed names, each once, the destinations for which the events would be waiting.
+	owed []string
 }
 
-func (a *app) selectKeys(ctx context.Context, t *target, b operator.Bulk) (selection, error) {
+func (s *selection) noteEffects(planned operator.Planned) {
+	s.recipients.Add(planned)
+	s.anyLosesBody = s.anyLosesBody || planned.LosesBody
+	for _, name := range planned.Owed {
+		if !slices.Contains(s.owed, name) {
+			s.owed = append(s.owed, name)
+		}
+	}
+}
+
+func (a *app) selectEvents(ctx context.Context, t *target, b operator.Bulk) (selection, error) {
 	selected := selection{recipients: operator.Recipients{}}
 	bar := a.progress(-1, "selecting")
 	for planned, err := range a.plan(ctx, t, b) {
@@ -132,10 +156,9 @@ func (a *app) selectKeys(ctx context.Context, t *target, b operator.Bulk) (selec
 		if err != nil {
 			return selection{}, errors.Join(err, bar.Finish())
 		}
-		selected.keys = append(selected.keys, planned.Key())
-		selected.recipients.Add(planned.Planned)
+		selected.events = append(selected.events, b.Choose(planned.Record))
+		selected.noteEffects(planned.Planned)
 		selected.anyDead = selected.anyDead || planned.State == record.Dead
-		selected.anyLosesBody = selected.anyLosesBody || planned.LosesBody
 	}
 	return selected, bar.Finish()
 }

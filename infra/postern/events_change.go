@@ -120,6 +120,7 @@ func (a *app) changeOne(ctx context.Context, f changeFlags, name operator.Name) 
 	recipients := operator.Recipients{}
 	recipients.Add(planned)
 	a.warnOfLostBodies(planned.LosesBody)
+	a.warnOfHolds(ctx, t, planned.Owed)
 	if f.dryRun {
 		a.say("Would %s %s, which is %s, in %s%s.", f.Action, label, before.State, t.label, f.deliveringTo(recipients))
 		if a.json {
@@ -164,6 +165,14 @@ func describeEvent(name operator.Name) string {
 func (a *app) warnOfLostBodies(lost bool) {
 	if lost {
 		a.say("warning: under keep_body: false, a discarded event's body is erased, so it cannot be replayed")
+	}
+}
+
+// warnOfHolds says which of the destinations will not get an event for now.
+func (a *app) warnOfHolds(ctx context.Context, t *target, destinations []string) {
+	held, _ := t.Held(ctx, destinations) // the change itself reports a stack that cannot be read
+	for _, d := range held {
+		a.say("warning: %s; run: %s", d.Hold(), a.hint("resume "+d.Name))
 	}
 }
 

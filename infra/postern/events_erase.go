@@ -50,7 +50,11 @@ func (a *app) eraseMany(ctx context.Context, f changeFlags) error {
 		return err
 	}
 	e.warnOfLeftOut()
-	tally, err := a.confirmAndApply(ctx, t, f, selection{keys: keys})
+	var selected selection
+	for _, key := range keys {
+		selected.events = append(selected.events, operator.Selected{Key: key})
+	}
+	tally, err := a.confirmAndApply(ctx, t, f, selected)
 	if err == nil && a.json {
 		err = printJSON(a, tally)
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -31,7 +32,11 @@ func (a *app) eventsShowCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			e, err := t.Show(cmd.Context(), operator.Name{Source: args[0], Tenant: tenant, ID: args[1]})
+			stored, err := t.Get(cmd.Context(), operator.Name{Source: args[0], Tenant: tenant, ID: args[1]})
+			if err != nil {
+				return err
+			}
+			e, err := t.View(cmd.Context(), stored)
 			_, toTerminal := terminal(a.out)
 			switch {
 			case err != nil:
@@ -46,7 +51,7 @@ func (a *app) eventsShowCommand() *cobra.Command {
 			case bodyOnly:
 				_, err = a.out.Write(e.Bytes())
 			default:
-				err = a.showEvent(e)
+				err = a.showEvent(cmd.Context(), t, stored, e)
 			}
 			return err
 		},
@@ -56,7 +61,11 @@ func (a *app) eventsShowCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) showEvent(e operator.Event) error {
+func (a *app) showEvent(ctx context.Context, stack *target, stored *record.Record, e operator.Event) error {
+	waits, err := stack.Waits(ctx, stored)
+	if err != nil {
+		return err
+	}
 	t := a.table()
 	t.row("Source", e.Source)
 	if e.Tenant != "" {
@@ -65,9 +74,12 @@ func (a *app) showEvent(e operator.Event) error {
 	t.row("ID", e.ID)
 	t.row("Type", e.Type)
 	t.row("State", describeState(e.Summary))
+	for _, wait := range waits {
+		t.row("For "+wait.Destination.Name, wait.Why(clock))
+	}
 	for _, line := range e.WaitingBehind {
 		t.row("Waiting behind", fmt.Sprintf("%s (%s) for %s; see: %s",
-			line.First.ID, line.First.Progress(), line.Destination, a.showHint(line.FirstName())))
+			line.First.ID, line.First.Progress(clock), line.Destination, a.showHint(line.FirstName())))
 	}
 	for _, skip := range e.Skipped {
 		t.row("Skipped", fmt.Sprintf("for %s, superseded by %s; see: %s", skip.Destination, skip.SupersededBy, a.showHint(e.NameFor(skip.SupersededBy))))

@@ -1,28 +1,16 @@
 package main
 
 import (
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"postern/infra/postern/operator"
-	"postern/shared/store/record"
 
 	"github.com/spf13/cobra"
 )
 
 func addReasonFlag(cmd *cobra.Command, reason *string) {
-	cmd.Flags().Var(parsedFlag(reason, "TEXT", parseReason), "reason", "say why, for the history")
-}
-
-// parseReason refuses a reason that is too long for the history to keep whole.
-func parseReason(text string) (string, error) {
-	text = strings.TrimSpace(text)
-	if len(text) > record.MaxChangeReason {
-		return "", fmt.Errorf("it is over %d bytes; shorten it, or name a ticket", record.MaxChangeReason)
-	}
-	return text, nil
+	cmd.Flags().Var(parsedFlag(reason, "TEXT", operator.ParseReason), "reason", "say why, for the history")
 }
 
 // history adds the rows of a history, if there is one.

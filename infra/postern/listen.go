@@ -165,7 +165,7 @@ func (l *listener) follow(ctx context.Context, follower *operator.Follower, unti
 		case err != nil && first:
 			return err
 		case err != nil && !failing:
-			l.say("warning: cannot read %s; trying again, and will catch up: %s", l.stack.label, printable(advise(err).Error()))
+			l.say("warning: cannot read %s; trying again, and will catch up: %s", l.stack.label, printable(operator.Advise(err).Error()))
 		case err == nil && failing:
 			l.say("Reading %s again.", l.stack.label)
 		}
@@ -186,7 +186,7 @@ func (l *listener) forward(ctx context.Context, arrival operator.Arrival) {
 	doubt := l.stack.Doubt(arrival.Record)
 	switch {
 	case arrival.Err != nil:
-		l.leaveOut(arrival, advise(arrival.Err).Error())
+		l.leaveOut(arrival, operator.Advise(arrival.Err).Error())
 		return
 	case doubt != "" && l.state == "":
 		l.leaveOut(arrival, doubt+"; --state includes such events")

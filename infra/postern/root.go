@@ -7,6 +7,8 @@ import (
 	"io"
 	"strings"
 
+	"postern/infra/postern/operator"
+
 	"github.com/spf13/cobra"
 )
 
@@ -55,7 +57,7 @@ func run(ctx context.Context, args []string, in io.Reader, out, log io.Writer) i
 	case ctx.Err() != nil:
 		a.say("postern: interrupted")
 	default:
-		a.say("postern: %s", printable(advise(err).Error()))
+		a.say("postern: %s", printable(operator.Advise(err).Error()))
 	}
 	return 1
 }

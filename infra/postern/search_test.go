@@ -14,6 +14,7 @@ import (
 
 	"postern/infra/local"
 	"postern/infra/postern/operator"
+	"postern/infra/test/expect"
 	"postern/infra/test/localtest"
 	"postern/shared/admit"
 	"postern/shared/store/record"
@@ -120,11 +121,12 @@ func TestAStoredChangeCountsThoughItsMessageFails(t *testing.T) {
 	s := localtest.Start(t, localtest.Config)
 	sendAll(s, `{"id":"a"}`, `{"id":"b"}`)
 	s.Operator.Queue = deniedQueue{}
-	keys := []string{record.Key("pay", "a"), record.Key("pay", "b")}
+	selected := []operator.Selected{{Key: record.Key("pay", "a")}, {Key: record.Key("pay", "b")}}
 	var reported operator.Tally
-	tally, err := s.Operator.ApplyAll(t.Context(), operator.Bulk{Action: operator.Replay}, keys, func(now operator.Tally) { reported = now })
+	tally, err := s.Operator.ApplyAll(t.Context(), operator.Bulk{Action: operator.Replay}, selected, func(now operator.Tally) { reported = now })
 
 	equal(t, "the error says that it is stored", errors.Is(err, operator.ErrStored), true)
 	equal(t, "changed", tally.Changed, len(strings.Fields(listed(t, s, "events list --state pending"))))
-	equal(t, "progress", reported, tally)
+	expect.Equal(t, reported, tally)
+	equal(t, "the events left to sweep", len(tally.Unwoken), tally.Changed)
 }

@@ -70,8 +70,8 @@ func (a *app) printStatus(s operator.Status) error {
 	}
 	t.capacity(s)
 	for _, line := range s.Lines {
-		t.row("In line", fmt.Sprintf("%s of %s for %s, behind %s (%s); see: %s", text.Plural(line.Behind, "event"),
-			describeOrigin(line.Source, line.Tenant), line.Destination, line.First.ID, line.First.Progress(), a.showHint(line.FirstName())))
+		t.row("In line", fmt.Sprintf("%s of %s for %s, behind %s (%s); see: %s", line.Length(),
+			describeOrigin(line.Source, line.Tenant), line.Destination, line.First.ID, line.First.Progress(clock), a.showHint(line.FirstName())))
 	}
 	if s.LinesPartial {
 		t.row("In line", "there may be more; see: "+a.hint("events list --state pending"))
@@ -110,14 +110,11 @@ func (a *app) printStatus(s operator.Status) error {
 		case d.Failing:
 			state += ", failing"
 		}
-		if d.Throttled {
-			state += ", slowed after a 429"
+		if !d.RetryAt.IsZero() {
+			state += ", held by a Retry-After until " + clock(d.RetryAt)
 		}
-		if d.RatePerSecond > 0 {
-			state += fmt.Sprintf(", at most %.4g a second", d.RatePerSecond)
-		}
-		if d.Concurrency > 0 {
-			state += fmt.Sprintf(", at most %d at once", d.Concurrency)
+		for _, limit := range d.Limits() {
+			state += ", " + limit
 		}
 		t.row(d.Name, state, lowerBound(d.Waiting, d.WaitingPartial), lowerBound(d.Dead, d.DeadPartial))
 	}

@@ -14,7 +14,7 @@ func (a *app) readQuota(ctx context.Context, t *target) operator.Quota {
 	workers, _ := strconv.Atoi(t.outputs["ProcessConcurrency"]) // the parameter is a Number
 	quota, err := t.ReadQuota(ctx, t.cloud.AWS, workers)
 	if err != nil {
-		a.say("warning: the account's Lambda quota is not checked: %s", printable(advise(err).Error()))
+		a.say("warning: the account's Lambda quota is not checked: %s", printable(operator.Advise(err).Error()))
 	}
 	return quota
 }

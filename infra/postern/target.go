@@ -112,7 +112,7 @@ func (a *app) open(ctx context.Context, at location, described description) (*ta
 	o := operator.New(cfg, stack, time.Now)
 	if !a.target.local {
 		o.Caller = operator.AWSCaller(stack.AWS, func(err error) {
-			a.say("warning: the history will say %q, since STS did not say who you are: %s", operator.UnknownCaller, printable(advise(err).Error()))
+			a.say("warning: the history will say %q, since STS did not say who you are: %s", operator.UnknownCaller, printable(operator.Advise(err).Error()))
 		})
 	}
 	return &target{Operator: o, description: described, location: at, label: at.label(), hooksURL: outputs["HooksUrl"], cloud: stack}, nil

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/fstest"
 	"time"
@@ -25,7 +26,8 @@ import (
 
 // awsStack is what CloudFormation and Lambda know of the stack "postern-staging".
 type awsStack struct {
-	layers *localtest.Layers
+	layers    *localtest.Layers
+	isDeleted atomic.Bool
 
 	mu      sync.Mutex
 	outputs map[string]string
@@ -68,7 +70,7 @@ func (s *awsStack) setQuota(unreserved int) {
 }
 
 func (s *awsStack) serveDescription(w http.ResponseWriter, r *http.Request) {
-	if name := r.FormValue("StackName"); name != "postern-staging" {
+	if name := r.FormValue("StackName"); name != "postern-staging" || s.isDeleted.Load() {
 		w.WriteHeader(http.StatusBadRequest)
 		fmt.Fprintf(w, "<ErrorResponse><Error><Code>ValidationError</Code><Message>Stack with id %s does not exist</Message></Error></ErrorResponse>", name)
 		return
@@ -167,7 +169,24 @@ func TestAStackWhoseConfigurationCannotBeReadIsLeftAlone(t *testing.T) {
 	s.Record("pay", "a", record.Pending)
 }
 
-func TestAnOpenConsoleFollowsADeploy(t *testing.T) {
+// consoleSpy notes what followDeploys tells a console, and ends the following at the first news.
+type consoleSpy struct {
+	news string
+	stop context.CancelFunc
+}
+
+func (c *consoleSpy) SetOperator(o *operator.Operator) {
+	c.SetWarning(fmt.Sprint(o.Config.SourceNames(), " in layer ", o.Config.Layer))
+}
+
+func (c *consoleSpy) SetWarning(warning string) {
+	if warning != "" {
+		c.news = warning
+		c.stop()
+	}
+}
+
+func TestAnOpenConsoleFollowsADeployAndADeletion(t *testing.T) {
 	s := localtest.Start(t, localtest.Config)
 	stack := deployed(t, s)
 	signIn(t)
@@ -176,15 +195,18 @@ func TestAnOpenConsoleFollowsADeploy(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	nextNews := func() string {
+		ctx, stop := context.WithTimeout(t.Context(), time.Minute)
+		defer stop()
+		spy := &consoleSpy{stop: stop}
+		a.followDeploys(ctx, connected, time.Millisecond, spy)
+		return spy.news
+	}
 	stack.deployFile(strings.NewReplacer("pay:", "orders:", "$SHOP", s.Shop.URL).Replace(localtest.Config))
-	ctx, stop := context.WithTimeout(t.Context(), time.Minute)
-	defer stop()
-	var got string
-	a.followDeploys(ctx, connected, time.Millisecond, func(o *operator.Operator) {
-		got = fmt.Sprint(o.Config.SourceNames(), " in layer ", o.Config.Layer)
-		stop()
-	})
-	equal(t, "the console's sources", got, "[orders] in layer 2")
+	equal(t, "the console's sources", nextNews(), "[orders] in layer 2")
+	stack.isDeleted.Store(true)
+	equal(t, "the console's warning", nextNews(),
+		"The stack postern-staging in us-east-1 has been deleted, so nothing is received or delivered. The console shows what is left in its table.")
 }
 
 func TestTheDevelopmentKeyIsRefusedBeforeItsSourceIsDeployed(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 
 	"postern/infra/local"
 	"postern/infra/postern/doctor"
+	"postern/infra/postern/operator"
 	"postern/shared/config"
 	"postern/shared/platform/secrets"
 	"postern/shared/provider"
@@ -181,7 +182,7 @@ func (a *app) openCase(ctx context.Context, name string, f verifyFlags) (c docto
 func (a *app) stackCase(ctx context.Context, name, secretFile string) (c doctor.Case, err error) {
 	t, err := a.connect(ctx)
 	if err != nil {
-		return c, errors.Join(advise(err), errors.New("to verify with no stack, pass --secret-file FILE or set "+secretVariable))
+		return c, errors.Join(operator.Advise(err), errors.New("to verify with no stack, pass --secret-file FILE or set "+secretVariable))
 	}
 	c.Source, err = t.Config.Source(name)
 	if err != nil {

@@ -2,14 +2,80 @@ package console
 
 import (
 	"context"
+	"encoding/hex"
 	"fmt"
 	"net/http"
 	"strings"
+	"unicode"
 
 	"postern/infra/postern/operator"
 	"postern/shared/provider/field"
 	"postern/shared/store/record"
 )
+
+const (
+	// maxShown is the most bytes of a body that a page shows.
+	maxShown = 256 << 10
+	// maxDumped is the most bytes that a page shows in hex.
+	maxDumped = 4 << 10
+)
+
+// bodyView is an event's request as its page shows it.
+type bodyView struct {
+	Raw bool
+	// Text is the body as it is shown, and Size is the stored body's length.
+	Text, Object, Curl string
+	Size               int
+	// Fields is the body decoded, if it is a form.
+	Fields []formField
+	// Remark says how the body as it is shown differs from its bytes.
+	Remark string
+}
+
+func bodyOf(e operator.Event, raw bool) bodyView {
+	v := bodyView{
+		Raw: raw, Text: shown(e, raw), Size: len(e.Bytes()), Remark: remarkOn(e), Curl: curl(e),
+		Object: record.Cut(operator.Format(e.Confirmed), maxShown),
+	}
+	if !raw {
+		v.Fields = formFields(e)
+	}
+	return v
+}
+
+// textOf is the body as text, unless a page could not show some of its characters.
+func textOf(e operator.Event) (text string, isText bool) {
+	text, isText = e.Readable()
+	if !isText || strings.ContainsFunc(text, isInvisible) {
+		return "", false
+	}
+	return text, true
+}
+
+// isInvisible reports whether a character is an ASCII control other than white space.
+func isInvisible(r rune) bool { return r < ' ' && !unicode.IsSpace(r) }
+
+// visible replaces each invisible character with its symbol, such as ␀.
+func visible(text string) string {
+	return strings.Map(func(r rune) rune {
+		if isInvisible(r) {
+			return '␀' + r
+		}
+		return r
+	}, text)
+}
+
+func shown(e operator.Event, raw bool) string {
+	text, isText := textOf(e)
+	if !isText {
+		body := e.Bytes()
+		return hex.Dump(body[:min(len(body), maxDumped)])
+	}
+	if !raw {
+		text = operator.Format([]byte(text))
+	}
+	return record.Cut(text, maxShown)
+}
 
 // formField is a decoded name and value of a form.
 type formField struct{ Name, Value string }
@@ -17,7 +83,7 @@ type formField struct{ Name, Value string }
 // formFields decodes a form body, and keeps the order of its fields.
 // It returns nil if the body is no form, or is too large to show.
 func formFields(e operator.Event) []formField {
-	text, _ := e.Readable()
+	text, _ := textOf(e)
 	request := field.Request{Headers: e.Headers}
 	// curl labels a JSON body as a form unless it is given another Content-Type.
 	if !operator.DeclaresForm(request) || len(text) > maxShown || !strings.Contains(text, "=") || strings.HasPrefix(text, "{") {
@@ -41,12 +107,14 @@ func formFields(e operator.Event) []formField {
 // remarkOn says how the body as it is shown differs from its bytes.
 func remarkOn(e operator.Event) string {
 	const downloadIsExact = " The download has the bytes as they arrived."
-	text, readable := e.Readable()
+	text, isText := textOf(e)
 	switch {
 	case e.DecodeError != "":
 		return "It cannot be decoded: " + e.DecodeError + "." + downloadIsExact
-	case !readable:
-		return "It is not text. Download it to see its bytes."
+	case !isText && len(e.Bytes()) > maxDumped:
+		return "It is not text, so its first bytes are shown in hex. Download it for the rest."
+	case !isText:
+		return "It is not text, so its bytes are shown in hex."
 	case len(text) > maxShown:
 		return "Only its start is shown. Download it for the rest."
 	case e.Decoded != "":

@@ -161,7 +161,7 @@ func TestBulkRedriveTakesOneReason(t *testing.T) {
 	b.sees("#question", "Redrive 2 events")
 	b.do(chromedp.SendKeys(chromedp.CSS("[name=rate]"), "2/s"+kb.Enter))
 	b.press("Redrive 2 events")
-	b.sees("#finished", "Queued 2 events")
+	b.sees("#finished", "2 of 2 redriven")
 	s.Drain()
 	s.Record("pay", "b", record.Done)
 	s.Record("pay", "c", record.Dead)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/subtle"
-	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -15,6 +14,8 @@ import (
 	"time"
 
 	"postern/infra/postern/operator"
+
+	lru "github.com/hashicorp/golang-lru/v2"
 )
 
 // Options say which stack a console shows.
@@ -25,8 +26,6 @@ type Options struct {
 	Label, HooksURL string
 	// Refusals is nil except under dev, whose console also shows refused requests and sends test events.
 	Refusals *Refusals
-	// Explain adds the next step to an error.
-	Explain func(error) error
 	// Timeout is how long a page waits for the stack. Zero means 15 seconds.
 	Timeout time.Duration
 }
@@ -48,20 +47,29 @@ type Console struct {
 
 	// unseen maps a page's address to the name of a notice that the page has yet to show.
 	unseen sync.Map
+	drafts *lru.Cache[string, draft]
 
 	mu         sync.Mutex
+	warning    string
 	selections []selection
 	redrives   []*redrive
 }
 
-// ErrNotLoopback refuses an address that other machines could reach.
-var ErrNotLoopback = errors.New("the console acts with your AWS credentials, so it listens only on loopback, such as 127.0.0.1:8080; use an SSH tunnel from elsewhere")
+// AddressError refuses an address to listen at.
+type AddressError string
+
+func (e AddressError) Error() string { return string(e) }
+
+const errNotLoopback AddressError = "the console acts with your AWS credentials, so it listens only on loopback, such as 127.0.0.1:8080; use an SSH tunnel from elsewhere"
 
 // Start serves a console at a loopback address. The caller must Close it.
 func Start(address string, options Options) (*Console, error) {
 	resolved, err := net.ResolveTCPAddr("tcp", address)
-	if err != nil || !resolved.IP.IsLoopback() {
-		return nil, ErrNotLoopback
+	if err != nil {
+		return nil, AddressError(fmt.Sprintf("the console cannot listen at %q (%s); give a host and a port up to 65535, such as 127.0.0.1:8080", address, err))
+	}
+	if !resolved.IP.IsLoopback() {
+		return nil, errNotLoopback
 	}
 	listener, err := net.ListenTCP("tcp", resolved)
 	if err != nil {
@@ -70,6 +78,7 @@ func Start(address string, options Options) (*Console, error) {
 	bound := listener.Addr().(*net.TCPAddr)
 	options.Timeout = cmp.Or(options.Timeout, 15*time.Second)
 	c := &Console{options: options, token: rand.Text(), hosts: []string{bound.String(), fmt.Sprint("localhost:", bound.Port)}}
+	c.drafts, _ = lru.New[string, draft](maxDrafts) // only a size under one fails
 	c.SetOperator(options.Operator)
 	c.URL = "http://" + c.hosts[0] + c.link("/")
 	c.life, c.end = context.WithCancel(context.Background())
@@ -80,6 +89,19 @@ func Start(address string, options Options) (*Console, error) {
 
 // SetOperator has later pages and changes use another operator, as after a deploy.
 func (c *Console) SetOperator(o *operator.Operator) { c.current.Store(o) }
+
+// SetWarning puts a message about the stack on every page. An empty message removes it.
+func (c *Console) SetWarning(message string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.warning = message
+}
+
+func (c *Console) currentWarning() string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.warning
+}
 
 func (c *Console) operator() *operator.Operator { return c.current.Load() }
 
@@ -111,10 +133,10 @@ func (c *Console) routes() http.Handler {
 	routes.Handle("GET /assets/", http.FileServerFS(assets))
 	routes.HandleFunc("GET /body", c.download)
 	handlers := map[string]handler{
-		"GET /{$}": c.overview, "POST /destination": c.changeDestination,
+		"GET /{$}": c.overview, "POST /destination": c.changeDestination, "GET /configuration": c.configuration,
 		"GET /events": c.events, "GET /find": c.find, "GET /event": c.event, "POST /event": c.changeEvent,
 		"GET /dead": c.dead, "POST /redrive": c.startRedrive, "GET /redrive": c.showRedrive, "POST /stop": c.stopRedrive,
-		"GET /confirm": c.confirmRedrive, "GET /redrives": c.redriveNotices, "POST /dismiss": c.dismissRedrive,
+		"GET /confirm": c.confirmRedrive, "GET /banners": c.banners, "POST /dismiss": c.dismissRedrive,
 		"/": func(*http.Request) (reply, error) { return reply{}, errNoPage },
 	}
 	if c.options.Refusals != nil {

@@ -33,7 +33,7 @@ func start(t *testing.T, yaml string, adjust ...func(*local.Options)) site {
 	s := site{Stack: localtest.Start(t, yaml, adjust...), t: t, refusals: &console.Refusals{}}
 	var err error
 	s.console, err = console.Start("127.0.0.1:0", console.Options{
-		Operator: s.Operator, Label: "the local stack", HooksURL: s.HooksURL, Refusals: s.refusals, Explain: func(err error) error { return err },
+		Operator: s.Operator, Label: "the local stack", HooksURL: s.HooksURL, Refusals: s.refusals,
 	})
 	expect.NoError(t, err)
 	t.Cleanup(s.console.Close)
@@ -80,17 +80,30 @@ func (s site) get(path string, status int, texts ...string) string {
 	return s.do(s.request(http.MethodGet, s.url(path), ""), status, texts...)
 }
 
-func (s site) post(path, form string, status int, texts ...string) {
+func (s site) post(path, form string, status int, texts ...string) string {
 	s.t.Helper()
-	s.do(s.request(http.MethodPost, s.url(path), form), status, texts...)
+	return s.do(s.request(http.MethodPost, s.url(path), form), status, texts...)
 }
 
 // redrive confirms a redrive of one cause, or of all.
 func (s site) redrive(cause, rate string, texts ...string) {
 	s.t.Helper()
-	page := s.get("/confirm?cause="+url.QueryEscape(cause), http.StatusOK)
-	action := regexp.MustCompile(`action="(/redrive[^"]+)"`).FindStringSubmatch(page)[1]
-	s.post(action, "rate="+rate, http.StatusOK, texts...)
+	s.post(s.confirmation(cause), "rate="+rate, http.StatusOK, texts...)
+}
+
+// confirmation opens the confirmation of a redrive, and returns the address that its form posts to.
+func (s site) confirmation(cause string) string {
+	s.t.Helper()
+	return capture(s.t, s.get("/confirm?cause="+url.QueryEscape(cause), http.StatusOK), `action="(/redrive[^"]+)"`)
+}
+
+// awaits reads a page until it has the text.
+func (s site) awaits(path, text string) string {
+	s.t.Helper()
+	for end := time.Now().Add(10 * time.Second); time.Now().Before(end) && !strings.Contains(s.get(path, http.StatusOK), text); {
+		time.Sleep(10 * time.Millisecond)
+	}
+	return s.get(path, http.StatusOK, text)
 }
 
 func TestOnlyItsOwnUserGetsIn(t *testing.T) {
@@ -126,9 +139,13 @@ func TestDiscardSaysWhetherItErases(t *testing.T) {
 
 func TestItListensOnlyOnLoopback(t *testing.T) {
 	t.Parallel()
-	for _, address := range []string{":0", "0.0.0.0:0", "192.0.2.1:80", "8080"} {
-		if _, err := console.Start(address, console.Options{}); !errors.Is(err, console.ErrNotLoopback) {
-			t.Errorf("%s: got %v", address, err)
+	for address, cause := range map[string]string{
+		":0": "only on loopback", "0.0.0.0:0": "only on loopback", "192.0.2.1:80": "only on loopback",
+		"8080": "missing port", "127.0.0.1:99999": "invalid port", "127.0.0.1:80a": "unknown port",
+	} {
+		_, err := console.Start(address, console.Options{})
+		if _, isRefused := errors.AsType[console.AddressError](err); !isRefused || !strings.Contains(err.Error(), cause) {
+			t.Errorf("%s: got %v, want %q", address, err, cause)
 		}
 	}
 }
@@ -196,7 +213,7 @@ func TestChanges(t *testing.T) {
 	s.post("/event?source=pay&id=a", "action=erase", http.StatusNotFound)
 
 	s.post("/destination?name=shop", "action=pause", http.StatusOK, "Holding events")
-	s.post("/event?source=pay&id=a", "action=replay", http.StatusOK, "Queued")
+	s.post("/event?source=pay&id=a", "action=replay", http.StatusOK, "a destination holds the event")
 	s.Later(10 * time.Second)
 	s.get("/events", http.StatusOK, "held for shop")
 	s.post("/destination?name=shop", "action=resume", http.StatusOK, "Delivering")
@@ -257,10 +274,7 @@ func TestOneRedriveRunsAtATimeAndCanBeStopped(t *testing.T) {
 	s.Await("pay", " a ", record.Pending)
 	s.redrive("", "", "Nothing was started")
 	s.post("/stop?n=1", "", http.StatusOK)
-	for end := time.Now().Add(10 * time.Second); time.Now().Before(end) && !strings.Contains(s.get("/redrive?n=1", http.StatusOK), "stopped"); {
-		time.Sleep(10 * time.Millisecond)
-	}
-	s.get("/redrive?n=1", http.StatusOK, "You stopped it after 1 of 2")
+	s.awaits("/redrive?n=1", "You stopped it, with 1 of 2 redriven; 1 still dead")
 	if strings.Contains(s.get("/redrive?n=1&did=busy", http.StatusOK), "under way") {
 		t.Error("a redrive that has ended is said to be under way")
 	}

@@ -18,6 +18,8 @@ const (
 	maxPlanning = 3 * time.Second
 )
 
+var redriveAll = operator.Bulk{Action: operator.Redrive}
+
 // deadEvents is a snapshot of the dead events, grouped by cause.
 type deadEvents struct {
 	Filter deadFilter
@@ -33,8 +35,8 @@ type deadEvents struct {
 	Unplanned bool
 	// HasTenants means that some of these events have a tenant.
 	HasTenants bool
-	// keys are in the order in which the events were received.
-	keys []string
+	// events is in the order of receipt.
+	events []operator.Selected
 }
 
 type deadGroup struct {
@@ -61,7 +63,7 @@ func (d deadEvents) Naming(recipients operator.Recipients) string {
 func (c *Console) readDead(ctx context.Context, f deadFilter) (deadEvents, error) {
 	o := c.operator()
 	dead := deadEvents{Filter: f, Recipients: operator.Recipients{}}
-	end := time.Now().Add(c.options.Timeout * 2 / 3)
+	end := time.Now().Add(c.workingTime())
 	planning, cancel := context.WithTimeout(ctx, maxPlanning)
 	defer cancel()
 	byCause := map[string]*deadGroup{}
@@ -80,7 +82,7 @@ func (c *Console) readDead(ctx context.Context, f deadFilter) (deadEvents, error
 				records = append(records, match.Record)
 			}
 		}
-		for i, plan := range o.PlanAll(planning, operator.Bulk{Action: operator.Redrive}, records) {
+		for i, plan := range o.PlanAll(planning, redriveAll, records) {
 			reason := operator.Cause(records[i])
 			if byCause[reason] == nil {
 				byCause[reason] = &deadGroup{Cause: reason, Recipients: operator.Recipients{}}
@@ -99,7 +101,7 @@ func (c *Console) readDead(ctx context.Context, f deadFilter) (deadEvents, error
 func (d *deadEvents) add(group *deadGroup, stored *record.Record, planned operator.Planned) {
 	d.Count++
 	d.HasTenants = d.HasTenants || stored.Tenant != ""
-	d.keys = append(d.keys, stored.Key())
+	d.events = append(d.events, redriveAll.Choose(stored))
 	d.Recipients.Add(planned)
 	group.Count++
 	group.Recipients.Add(planned)

@@ -37,6 +37,10 @@ func (d display) Clock(t time.Time) string {
 }
 
 // NoteOf is the summary's note, with its time in the reader's zone.
-func (d display) NoteOf(s operator.Summary) string {
-	return strings.Replace(s.Note(), "due "+s.Due.Format(time.RFC3339), "due "+d.Clock(s.Due), 1)
-}
+func (d display) NoteOf(s operator.Summary) string { return s.NoteWith(d.Clock) }
+
+// ProgressOf says how the event at the front of a line stands, with its time in the reader's zone.
+func (d display) ProgressOf(first operator.First) string { return first.Progress(d.Clock) }
+
+// Why says what a delivery waits for, with its time in the reader's zone.
+func (d display) Why(wait operator.Wait) string { return wait.Why(d.Clock) }

@@ -17,9 +17,6 @@ import (
 
 const (
 	pageSize = 50
-	// maxTrail is how many pages the Newer link can go back through before it jumps to the newest page.
-	// The limit keeps links short.
-	maxTrail = 40
 	// stateWaiting is the choice of state for pending and running together.
 	stateWaiting = "waiting"
 )
@@ -55,6 +52,12 @@ type eventRow struct {
 	Excerpt operator.Excerpt
 }
 
+// IsFurther reports whether the page goes on with a search that an earlier page left unfinished.
+func (v eventsView) IsFurther() bool { return v.Form.Has("further") }
+
+// OnlyLacking reports whether the list leaves out the events that its destination already has.
+func (v eventsView) OnlyLacking() bool { return v.Filter.Destination != "" && !v.Filter.WithDelivered }
+
 // Filtered reports whether the list leaves any event out.
 func (v eventsView) Filtered() bool { return v.Filter != operator.Filter{} }
 
@@ -74,11 +77,11 @@ func (c *Console) events(r *http.Request) (reply, error) {
 		page.view = v
 		return page, nil //nolint:nilerr // the form shows the mistake
 	}
+	if position := r.FormValue("newer"); position != "" {
+		return c.newerPage(r, v.Filter, position)
+	}
 	v.Expiry = o.ExpiryWithin(v.Filter)
 	v.Page, err = o.Page(r.Context(), v.Filter, after, pageSize)
-	if errors.Is(err, operator.ErrPosition) {
-		return reply{}, mistake{err}
-	}
 	if err != nil {
 		return reply{}, err
 	}
@@ -89,7 +92,7 @@ func (c *Console) events(r *http.Request) (reply, error) {
 		v.OffersTenant = v.OffersTenant || row.Tenant != ""
 	}
 	c.addPager(&v)
-	if after != "" && len(v.Rows) == 0 && v.Page.Next == "" && !r.Form.Has("start") {
+	if after != "" && len(v.Rows) == 0 && v.Page.Next == "" && !v.IsFurther() {
 		// The page's events have left the list since its link was made.
 		return reply{redirect: v.Newer}, nil
 	}
@@ -129,35 +132,33 @@ func withChoice(choices []string, chosen string) []string {
 	return append(slices.Clone(choices), chosen)
 }
 
-// addPager makes the links to other pages. An index is read in one direction,
-// so each link carries the trail of positions at which the newer pages start.
+// listLink is link for the list under the same filter.
+func (c *Console) listLink(form url.Values, pairs ...string) string {
+	for _, name := range filterNames {
+		pairs = append(pairs, name, form.Get(name))
+	}
+	return c.link("/events", pairs...)
+}
+
+// addPager makes the links to other pages.
 func (c *Console) addPager(v *eventsView) {
-	link := func(after string, trail []string) string {
-		pairs := []string{"after", after, "trail", strings.Join(trail[max(len(trail)-maxTrail, 0):], " ")}
-		for _, name := range filterNames {
-			pairs = append(pairs, name, v.Form.Get(name))
-		}
-		return c.link("/events", pairs...)
-	}
-	trail := strings.Fields(v.Form.Get("trail"))
-	if v.Form.Get("after") != "" {
-		v.Newer = link("", nil)
-	}
-	if last := len(trail) - 1; last >= 0 {
-		v.Newest = link("", nil)
-		v.Newer = link(trail[last], trail[:last])
-	}
-	// Rows that finding.js fetches to fill up a page belong to that page, so their links keep the page's start.
-	start := v.Form.Get("after")
-	if v.Form.Has("start") {
-		start = v.Form.Get("start")
+	if after := v.Form.Get("after"); after != "" {
+		v.Newest = c.listLink(v.Form)
+		v.Newer = c.listLink(v.Form, "newer", after)
 	}
 	switch {
 	case v.Page.Unfinished:
-		v.Further = link(v.Page.Next, trail) + "&start=" + url.QueryEscape(start)
+		v.Further = c.listLink(v.Form, "after", v.Page.Next, "further", "true")
 	case v.Page.Next != "":
-		v.Older = link(v.Page.Next, append(trail, strings.Fields(start)...))
+		v.Older = c.listLink(v.Form, "after", v.Page.Next)
 	}
+}
+
+// newerPage redirects to the page that is next newer than a position.
+// That page is worked out only now, since events may have arrived since the link to it was made.
+func (c *Console) newerPage(r *http.Request, f operator.Filter, position string) (reply, error) {
+	after, err := c.operator().Newer(r.Context(), f, position, pageSize, c.workingTime())
+	return reply{redirect: c.listLink(r.Form, "after", after)}, err
 }
 
 func filterOf(form url.Values, now time.Time) (f operator.Filter, err error) {
@@ -175,6 +176,9 @@ func filterOf(form url.Values, now time.Time) (f operator.Filter, err error) {
 			return f, err
 		}
 	}
+	// With a state in which something is still owed, the question is what this destination is owed.
+	asksWhatIsOwed := f.Waiting || f.State.Waiting() || f.State == record.Dead
+	f.WithDelivered = f.Destination != "" && !asksWhatIsOwed
 	f.Since, f.Until, err = spanOf(form, now)
 	return f, err
 }

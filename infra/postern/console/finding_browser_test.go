@@ -98,3 +98,30 @@ func TestEditedFormStaysAFormAndItsConflictIsReplayedWithAReason(t *testing.T) {
 	b.sees("td code", "provider: stripe")
 	b.fitsEachWidth("refused")
 }
+
+func TestSendKeepsAnEditThroughADrillAndBack(t *testing.T) {
+	t.Parallel()
+	b, s := openBrowser(t), start(t, sendersConfig)
+	const hasEdit = `document.querySelector("[name=body]").value == '{"id":"mine"}'`
+	b.do(chromedp.Navigate(s.url("/send")))
+	b.until(`(document.querySelector("[name=body]").value = '{"id":"mine"}', true)`)
+	b.click(".tabs [aria-current]", ordinaryPress)
+	b.press("Send it tampered")
+	b.sees("#answer", "answered 401")
+	b.until(hasEdit)
+	b.press("See why")
+	b.sees("h1", "Refused")
+	b.until(`(history.back(), true)`)
+	b.sees("#answer", "answered 401")
+	b.until(hasEdit)
+}
+
+func TestALongSourceNameLeavesRoomForTheDiagnosis(t *testing.T) {
+	t.Parallel()
+	b, s := openBrowser(t), start(t, localtest.Config)
+	diagnosis := doctor.Diagnosis{Cause: "missing_signature", Message: strings.Repeat("The request lacks its signature. ", 5)}
+	s.refusals.Add(console.Refusal{At: s.Now(), Source: strings.Repeat("long-name-", 6), Diagnosis: diagnosis})
+	b.do(chromedp.Navigate(s.url("/refused")))
+	b.fitsEachWidth("long-source")
+	b.until(`document.querySelector("td.across").offsetWidth > 500`)
+}

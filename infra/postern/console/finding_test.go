@@ -6,9 +6,11 @@ import (
 	"compress/zlib"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -107,7 +109,64 @@ func TestNewerGoesBackOnePage(t *testing.T) {
 	for _, step := range [][2]string{{older, "evt_50"}, {older, "evt_0"}, {newer, "evt_50"}, {newer, "evt_100"}} {
 		page = s.get(capture(t, page, step[0]), http.StatusOK, ">"+step[1]+"<")
 	}
-	s.get("/events?after=1-a", http.StatusOK, ">evt_100<")
+	s.get("/events?after=1-a", http.StatusOK, ">evt_0<")
+}
+
+func TestNewerSkipsNoRowThatArrivalsPushedDown(t *testing.T) {
+	t.Parallel()
+	s := start(t, localtest.Config)
+	s.store(60, func(int) string { return "{}" })
+	page := s.get(capture(t, s.get("/events", http.StatusOK), `rel="next" href="([^"]+)"`), http.StatusOK)
+	arrival := s.Now().Add(time.Second)
+	for i := range 120 {
+		expect.NoError(t, s.Operator.Records.Create(t.Context(), record.New("pay", fmt.Sprint("evt_", 60+i), "paid", arrival), record.Payload{}))
+	}
+	seen := map[string]bool{}
+	for range 5 {
+		for _, id := range regexp.MustCompile(`>evt_\d+<`).FindAllString(page, -1) {
+			seen[id] = true
+		}
+		if strings.Contains(page, `rel="prev"`) {
+			page = s.get(capture(t, page, `rel="prev" href="([^"]+)"`), http.StatusOK)
+		}
+	}
+	lacks(t, page, `rel="prev"`)
+	expect.Equal(t, len(seen), 180)
+}
+
+func TestEachItemOfABatchIsFoundEveryTime(t *testing.T) {
+	t.Parallel()
+	s := start(t, strings.Replace(localtest.Config, "provider: hmac-sha256", "provider: hmac-sha256\n    batch: body.items\n    id: item.id", 1))
+	var items []string
+	for i := range 400 {
+		items = append(items, fmt.Sprintf(`{"id":"evt_%d","order":%d}`, i, 8000+i))
+	}
+	s.Send("pay", `{"items":[`+strings.Join(items, ",")+`]}`, http.StatusOK)
+	seen := map[string]int{}
+	for page := s.get("/events", http.StatusOK); ; page = s.get(capture(t, page, `rel="next" href="([^"]+)"`), http.StatusOK) {
+		for _, id := range regexp.MustCompile(`>evt_\d+<`).FindAllString(page, -1) {
+			seen[id]++
+		}
+		if !strings.Contains(page, `rel="next"`) {
+			break
+		}
+	}
+	expect.Equal(t, len(seen), 400)
+	expect.Equal(t, slices.Max(slices.Collect(maps.Values(seen))), 1)
+}
+
+func TestADestinationsListHasAllThatWasRoutedToIt(t *testing.T) {
+	t.Parallel()
+	s := start(t, twoDestinations)
+	expect.NoError(t, s.Operator.Pause(t.Context(), "books", ""))
+	s.Send("pay", `{"id":"taken"}`, http.StatusOK)
+	s.Drain()
+	s.Shop.Answer(http.StatusGone)
+	s.Send("pay", `{"id":"refused"}`, http.StatusOK)
+	s.Drain()
+	s.get(capture(t, s.get("/", http.StatusOK), `href="([^"]+)">shop<`), http.StatusOK, ">taken<", ">refused<")
+	s.get("/events?state=waiting&destination=shop", http.StatusOK, "Only the events that shop still lacks", "No event fits")
+	s.get("/events?state=waiting&destination=books", http.StatusOK, ">taken<", ">refused<")
 }
 
 func TestConflictWarnsAndAStalePageCannotReplayIt(t *testing.T) {
@@ -118,11 +177,11 @@ func TestConflictWarnsAndAStalePageCannotReplayIt(t *testing.T) {
 	s.Send("pay", `{"id":"a","amount":2}`, http.StatusConflict)
 	const path = "/event?source=pay&id=a~conflict-1"
 	page := s.get(path, http.StatusOK, "The original was delivered to shop", "second event")
-	form := "action=replay&reason=ticket+7&version=" + url.QueryEscape(capture(t, page, `name="version" value="([^"]+)"`))
+	form := "action=replay&reason=ticket+7&revision=" + url.QueryEscape(capture(t, page, `name="revision" value="([^"]+)"`))
 	s.post(path, form, http.StatusOK, "Queued for delivery", "ticket 7")
 	s.Drain()
 	s.post(path, form, http.StatusConflict, "has changed")
-	lacks(t, s.get(path+"&did=replay", http.StatusOK), "Queued")
+	lacks(t, s.get(path+"&did=queued", http.StatusOK), "Queued")
 	s.Drain()
 	if got := len(s.Shop.Deliveries()); got != 2 {
 		t.Errorf("%d deliveries, want 2", got)
@@ -153,6 +212,9 @@ func TestBodiesAreShownAndDownloaded(t *testing.T) {
 		"gzip":     {"content-encoding", "gzip", zipped.String(), "Zoë"},
 		"form":     {"content-type", "application/x-www-form-urlencoded", "to=%2B44+20&n=Zo%EB", "<dd>+44 20</dd><dt>n</dt><dd>Zoë"},
 		"binary":   {"content-type", "image/png", "\x89PNG\x00", "It is not text"},
+		"protobuf": {"content-type", "application/x-protobuf", "\x0a\x02hi\x10\x01", "0a 02 68 69 10 01"},
+		"control":  {"content-type", "application/x-www-form-urlencoded", "a=b%00c", "<dd>b␀c</dd>"},
+		"identity": {"content-encoding", "identity", "plain", "plain</pre>"},
 	} {
 		payload := record.Payload{Headers: map[string]string{c.header: c.value}, Body: []byte(c.body)}
 		expect.NoError(t, s.Operator.Records.Create(t.Context(), record.New("pay", id, "", s.Operator.Now()), payload))
@@ -167,6 +229,8 @@ func TestBodiesAreShownAndDownloaded(t *testing.T) {
 			t.Errorf("%s: downloaded %q with %v", id, body, response.Header)
 		}
 	}
+	lacks(t, s.get("/event?source=pay&id=identity", http.StatusOK), "It is shown")
+	s.get("/events?q=hi", http.StatusOK, "␂<mark>hi</mark>␐␁")
 	s.get("/body?source=pay&id=none", http.StatusNotFound)
 }
 
@@ -179,6 +243,19 @@ func TestSendReportsAConflictThatIsAnswered200(t *testing.T) {
 	s.post("/send?source=slack", "body="+url.QueryEscape(edited), http.StatusOK, "kept as a conflict", "Difference from")
 	s.post("/send?source=slack", "body="+url.QueryEscape(sample), http.StatusOK, "recognised as a duplicate")
 	s.post("/send?source=slack", "body=kept&headers=oops", http.StatusBadRequest, "is not a header", "kept</textarea>")
+}
+
+func TestSendNamesTheSignedPartThatIsMissing(t *testing.T) {
+	t.Parallel()
+	s := start(t, `
+sources:
+  paytr: {provider: paytr, routes: [{to: shop}]}
+  paypal: {provider: paypal, pin: {webhook_id: [WH-1]}, routes: [{to: shop}]}
+destinations:
+  shop: {http: {url: "$SHOP"}}`)
+	s.post("/send?source=paytr", "body="+url.QueryEscape("status=a&status=b"), http.StatusBadRequest,
+		"Nothing was sent: the provider signs <code>form.status</code>, so the body must be well formed")
+	s.post("/send?source=paypal", "body={}&headers=", http.StatusBadRequest, "lacks the header <code>Paypal-Transmission-Id</code>")
 }
 
 func TestTheLastDayOfARangeIsNeverDroppedInSilence(t *testing.T) {

@@ -15,7 +15,7 @@ type notice struct {
 	while []record.State
 }
 
-var queued = notice{text: "Queued for delivery.", while: []record.State{record.Pending, record.Running}}
+var whileWaiting = []record.State{record.Pending, record.Running}
 
 // notices holds each notice by the value of a redirect's "did" parameter.
 // The texts are fixed, so that a crafted link cannot make the console show a message of its choice.
@@ -24,9 +24,9 @@ var notices = map[string]notice{
 	"resume":    {text: "Resumed. Held events start within a minute."},
 	"busy":      {text: "Nothing was started, because this redrive was under way. Only one runs at a time."},
 	"recount":   {text: "Nothing was started. This is what is dead now."},
-	"redrive":   queued,
-	"replay":    queued,
-	"retry":     queued,
+	"queued":    {text: "Queued for delivery.", while: whileWaiting},
+	"held":      {text: "The change is stored, but a destination holds the event for now.", while: whileWaiting},
+	"nothing":   {text: "The change is stored, but it starts no delivery."},
 	"discard":   {text: "Discarded.", while: []record.State{record.Discarded}},
 	"sent":      {text: "Sent and accepted.", while: []record.State{record.Pending, record.Running, record.Done, record.Ignored}},
 	"duplicate": {text: "Sent, and recognised as a duplicate of this event."},

@@ -5,9 +5,11 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"postern/infra/test/expect"
 	"postern/infra/test/localtest"
+	"postern/shared/store/record"
 )
 
 func (s site) sendChange(id string, version int) {
@@ -50,8 +52,8 @@ func TestSkippedEventLinksToTheOneThatSupersededIt(t *testing.T) {
 func TestConfirmationsSayWhatIsOlderThanTheServiceHas(t *testing.T) {
 	t.Parallel()
 	for late, says := range map[string]struct{ all, one string }{
-		"deliver": {"shop (2; 1 older than what it has)?", "shop (which has a later event)?"},
-		"skip":    {"shop (2; 1 older than what it has, of which 1 will be skipped)?", "shop (which has a later event, so this one will be skipped)?"},
+		"deliver": {"shop (2; 1 older than what it has)?", "Redrive this event, delivering to shop? shop has a later event, so this one comes late."},
+		"skip":    {"shop (2; 1 older than what it has, of which 1 will be skipped)?", "though that delivers nothing? shop has a later event, so this one is skipped there."},
 	} {
 		s := start(t, localtest.Ordered(late))
 		s.Shop.Answer(http.StatusGone, http.StatusOK, http.StatusGone)
@@ -59,8 +61,37 @@ func TestConfirmationsSayWhatIsOlderThanTheServiceHas(t *testing.T) {
 		s.sendChange("delivered", 2)
 		s.sendChange("new", 3)
 		s.get("/confirm", http.StatusOK, "Redrive 2 events, delivering to "+says.all)
-		s.get("/event?source=pay&id=old", http.StatusOK, "Redrive this event, delivering to "+says.one)
+		s.get("/event?source=pay&id=old", http.StatusOK, says.one)
 		s.get("/event?source=pay&id=new", http.StatusOK, "Redrive this event, delivering to shop?")
+	}
+}
+
+func TestDiscardedEventsLeaveTheLineOnTheOverview(t *testing.T) {
+	t.Parallel()
+	s := start(t, localtest.Ordered("deliver"))
+	s.Shop.Answer(http.StatusServiceUnavailable)
+	for i, id := range []string{"t1", "t2", "t3"} {
+		s.sendChange(id, i)
+	}
+	s.get("/", http.StatusOK, "2 events of pay for shop")
+	s.post("/event?source=pay&id=t2", "action=discard", http.StatusOK)
+	s.get("/", http.StatusOK, "1 event of pay for shop")
+	s.post("/event?source=pay&id=t3", "action=discard", http.StatusOK)
+	s.Drain()
+	lacks(t, s.get("/", http.StatusOK), "Waiting in line")
+}
+
+func TestALinesTimesAreInTheBrowsersZone(t *testing.T) {
+	t.Parallel()
+	s := start(t, localtest.Ordered("deliver"))
+	s.Shop.Answer(http.StatusServiceUnavailable)
+	s.sendChange("first", 1)
+	s.sendChange("second", 2)
+	due := s.Record("pay", "first", record.Pending).Due.In(time.FixedZone("", 9*3600))
+	for _, path := range []string{"/", "/event?source=pay&id=second"} {
+		request := s.request(http.MethodGet, s.url(path), "")
+		request.Header.Set("Cookie", "postern-zone=Asia/Tokyo")
+		s.do(request, http.StatusOK, "pending, due "+due.Format(time.DateTime)+" UTC+09:00")
 	}
 }
 

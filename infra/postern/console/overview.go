@@ -9,13 +9,14 @@ import (
 
 type overviewView struct {
 	operator.Status
+	display
 	Chart *chart
 }
 
 func (c *Console) overview(r *http.Request) (reply, error) {
 	o := c.operator()
 	status, err := o.Status(r.Context(), c.options.HooksURL)
-	v := overviewView{status, newChart(status.Recent, o.Now())}
+	v := overviewView{status, displayFor(r), newChart(status.Recent, o.Now())}
 	return reply{title: "Overview", section: "overview", template: "overview", view: v, refresh: 10 * time.Second}, err
 }
 

@@ -2,6 +2,7 @@ package console_test
 
 import (
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -19,4 +20,38 @@ func TestOverviewWarnsOfEventsIgnoredWithNoType(t *testing.T) {
 	s.Send("pay", `{"id":"untyped"}`, http.StatusOK)
 	s.Drain()
 	s.get("/", http.StatusOK, "1 event of <code>pay</code> had no type", "/events?source=pay&state=ignored")
+}
+
+func TestPagesShowALimitAndTheWindow(t *testing.T) {
+	t.Parallel()
+	s := start(t, strings.Replace(localtest.Config, `"$SHOP"}}`, `"$SHOP"}, rate: 30/h, concurrency: 8}`, 1))
+	s.Shop.Answer(http.StatusTooManyRequests)
+	for _, id := range []string{"refused", "a"} {
+		s.Send("pay", `{"id":"`+id+`"}`, http.StatusOK)
+		s.Drain()
+	}
+	const limits = "slowed after a 429; at most 30 an hour; at most 8 at once; its window is now 1 of 8 at once"
+	s.get("/", http.StatusOK, limits)
+	lacks(t, s.get(pageOfA, http.StatusOK, "it waits its turn in the backlog; "+limits), "Retry now")
+}
+
+func TestOverviewSaysThatARetryAfterHoldsADestination(t *testing.T) {
+	t.Parallel()
+	busy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Retry-After", "120")
+		w.WriteHeader(http.StatusTooManyRequests)
+	}))
+	t.Cleanup(busy.Close)
+	s := start(t, strings.Replace(localtest.Config, "$SHOP", busy.URL, 1))
+	s.Send("pay", `{"id":"a"}`, http.StatusOK)
+	s.Drain()
+	lacks(t, s.get("/", http.StatusOK, "as its Retry-After asks", `value="resume"`), "Delivering")
+	s.get(pageOfA, http.StatusOK, "shop answered 429, so its events are held")
+}
+
+func TestConfigurationIsTheStacksOwn(t *testing.T) {
+	t.Parallel()
+	s := start(t, localtest.Config+"# <b>note</b>\n")
+	s.get("/configuration", http.StatusOK, "test.yaml", s.Shop.URL, "# <b>note</b>")
+	lacks(t, s.markup("/configuration"), "<b>")
 }

@@ -25,9 +25,9 @@ type mistake struct{ error }
 // problemView says what happened and what to do. Detail, if set, is the error as the AWS SDK worded it.
 type problemView struct{ Message, Advice, Detail string }
 
-func (c *Console) problem(r *http.Request, err error) reply {
+func problem(r *http.Request, err error) reply {
 	page := func(status int, title, advice string) reply {
-		v := problemView{Message: c.options.Explain(err).Error(), Advice: advice}
+		v := problemView{Message: err.Error(), Advice: advice}
 		return reply{title: title, template: "problem", view: v, status: status}
 	}
 	switch {
@@ -35,21 +35,19 @@ func (c *Console) problem(r *http.Request, err error) reply {
 		return page(http.StatusNotFound, "Not found", "Check the spelling, or look for it under Events.")
 	case errors.As(err, &operator.NotAllowed{}):
 		return page(http.StatusConflict, "Nothing was changed", "Go back and reload, to see how things stand now.")
-	case errors.As(err, &mistake{}):
+	case errors.As(err, &mistake{}), errors.Is(err, operator.ErrPosition):
 		return page(http.StatusBadRequest, "That will not work", "Go back and correct it.")
 	}
-	v := c.describe(err)
-	if r.Method == http.MethodPost {
+	v := describe(err)
+	if r.Method == http.MethodPost && !operator.IsRefusal(err) {
 		v.Advice += " The change may have been stored, so go back and look before you repeat it."
-	} else {
-		v.Advice += " Then reload this page."
 	}
 	return reply{title: "A call to the stack failed", template: "problem", view: v, status: http.StatusBadGateway}
 }
 
 // describe explains a failed call to the stack.
-func (c *Console) describe(err error) problemView {
-	v := c.diagnose(err)
+func describe(err error) problemView {
+	v := diagnose(err)
 	// The error of a partly done operation says what was done. Keep that part when the message is reworded.
 	if done, _, halfway := strings.Cut(err.Error(), ", but: "); halfway && v.Detail != "" {
 		v.Message += " Even so, " + done + "."
@@ -57,23 +55,26 @@ func (c *Console) describe(err error) problemView {
 	return v
 }
 
-func (c *Console) diagnose(err error) problemView {
-	check := "Check your network, and that the stack is still deployed; for a local one, that `postern dev` is running."
+func diagnose(err error) problemView {
+	const check = "Check your network, and that the stack is still deployed; for a local one, that `postern dev` is running. Then reload this page."
 	call, isCall := errors.AsType[*smithy.OperationError](err)
 	answer, answered := errors.AsType[smithy.APIError](err)
-	explained := c.options.Explain(err).Error()
+	credentials, areCredentialsBad := errors.AsType[operator.CredentialsError](operator.Advise(err))
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
 		return problemView{"The stack did not answer in time.", check, err.Error()}
 	case !isCall:
-		return problemView{Message: explained, Advice: "If it lasts, see what `postern status` says."}
+		return problemView{Message: err.Error(), Advice: "Reload this page. If the error lasts, see what `postern status` says."}
+	case areCredentialsBad:
+		return problemView{
+			"The console cannot sign in: " + credentials.Error() + ".",
+			"Then reload this page. If the error lasts, the console still has the old keys, so start it again.", err.Error(),
+		}
 	case answered && strings.HasPrefix(answer.ErrorCode(), "AccessDenied"):
 		return problemView{
 			fmt.Sprintf("AWS denied `%s` to your credentials.", permissionOf(call)),
 			"Get the operator's IAM policy in `docs/deploying.md`, or start the console with another `--profile`.", err.Error(),
 		}
-	case !strings.Contains(explained, call.Error()):
-		return problemView{explained, "Start the console again if you change its credentials or region.", err.Error()}
 	case !answered:
 		return problemView{"The stack cannot be reached.", check, err.Error()}
 	case slices.Contains(missingResourceCodes, answer.ErrorCode()):
@@ -84,7 +85,7 @@ func (c *Console) diagnose(err error) problemView {
 	}
 	return problemView{
 		fmt.Sprintf("AWS answered `%s` with `%s`.", permissionOf(call), answer.ErrorCode()),
-		"Wait a moment; if it lasts, see the details.", err.Error(),
+		"Wait a moment, and reload this page. If the error lasts, see the details.", err.Error(),
 	}
 }
 

@@ -2,11 +2,12 @@ package console
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"postern/infra/postern/operator"
@@ -14,38 +15,11 @@ import (
 )
 
 const (
-	// maxSelections bounds the memory of confirmations that nobody answered.
-	maxSelections = 8
 	// stallAfter is how long past its rate's interval a redrive may make no progress before its page says so.
 	stallAfter = 3 * time.Second
+	// maxHoldsWait keeps a stack that does not answer from holding up the page that says so.
+	maxHoldsWait = time.Second
 )
-
-// selection is the events that a confirmation showed. A redrive takes these and no others.
-type selection struct {
-	id     string
-	filter deadFilter
-	keys   []string
-}
-
-type confirmView struct {
-	deadEvents
-	Selection string
-}
-
-func (c *Console) confirmRedrive(r *http.Request) (reply, error) {
-	dead, err := c.readDead(r.Context(), deadFilterIn(r))
-	if err != nil {
-		return reply{}, err
-	}
-	shown := selection{id: rand.Text(), filter: dead.Filter, keys: dead.keys}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.selections = append(c.selections, shown)
-	if len(c.selections) > maxSelections {
-		c.selections = slices.Delete(c.selections, 0, 1)
-	}
-	return reply{title: "Redrive", section: "dead", template: "confirm", view: confirmView{dead, shown.id}}, nil
-}
 
 // redrive is a bulk redrive's progress. The redrive goes on even if its page is closed.
 type redrive struct {
@@ -58,51 +32,94 @@ type redrive struct {
 	// Failure is nil unless a call to the stack ended the redrive.
 	Failure *problemView
 
-	selection string
+	selection selection
 	// due is when the redrive counts as stalled, unless it makes progress first.
 	due  time.Time
 	stop context.CancelFunc
 }
 
-// Done counts the events dealt with.
-func (r redrive) Done() int { return r.Changed + r.Skipped }
+// Account says what has become of the events, in numbers that add up to Total.
+func (r redrive) Account() string {
+	parts := []string{fmt.Sprintf("%d of %d redriven", r.Changed, r.Total)}
+	for _, part := range []struct {
+		count int
+		fate  string
+	}{{r.Skipped, "left alone, having changed since the confirmation"}, {len(r.InDoubt), "in doubt"}, {r.Total - r.Done() - len(r.InDoubt), "still dead"}} {
+		if part.count > 0 {
+			parts = append(parts, fmt.Sprint(part.count, " ", part.fate))
+		}
+	}
+	return strings.Join(parts, "; ")
+}
 
 // Stalled reports whether the redrive waits for a stack that does not answer.
 func (r redrive) Stalled() bool { return !r.Ended && time.Now().After(r.due) }
 
-// noteworthyRedrives lists the redrives that get a banner on every page: those under way,
-// and failures that are not dismissed. A redrive has no banner on its own page.
-func (c *Console) noteworthyRedrives(view any) []redrive {
-	shown, _ := view.(redrive)
+// latestRedrive returns a copy of the latest redrive, or nil if there has been none.
+func (c *Console) latestRedrive() *redrive {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	var list []redrive
-	for _, job := range c.redrives {
-		hasUnseenFailure := job.Failure != nil && !job.Dismissed
-		if job.Number != shown.Number && (!job.Ended || hasUnseenFailure) {
-			list = append(list, *job)
-		}
+	if len(c.redrives) == 0 {
+		return nil
 	}
-	return list
+	return new(*c.redrives[len(c.redrives)-1])
 }
 
-func (c *Console) startRedrive(r *http.Request) (_ reply, err error) {
-	bulk := operator.Bulk{Action: operator.Redrive}
-	if rate := r.FormValue("rate"); rate != "" {
-		bulk.Rate, err = config.ParseRate(rate)
-		if err != nil {
-			return reply{}, mistake{err}
-		}
+// noteworthyRedrive returns the latest redrive if it is under way, or its failure is not dismissed.
+// That redrive has a banner on every page but its own. An earlier failure has none, since its user has gone on.
+func (c *Console) noteworthyRedrive(view any) *redrive {
+	job := c.latestRedrive()
+	shown, _ := view.(redriveView)
+	if job == nil || job.Number == shown.Number {
+		return nil
+	}
+	hasUnseenFailure := job.Failure != nil && !job.Dismissed
+	if job.Ended && !hasUnseenFailure {
+		return nil
+	}
+	return job
+}
+
+// UnfinishedRedrive accounts for a redrive that Close cut short, or whose failure its user may not have seen.
+// The account is empty if there is no such redrive.
+func (c *Console) UnfinishedRedrive() (account string, _ operator.Tally) {
+	job := c.latestRedrive()
+	if job == nil || job.Dismissed {
+		return "", operator.Tally{}
+	}
+	isAsUserWanted := job.Done() == job.Total || job.Stopped
+	if isAsUserWanted && len(job.Caveats()) == 0 {
+		return "", operator.Tally{}
+	}
+	return job.Account(), job.Tally
+}
+
+// parseRate refuses a bare number, which could as well be meant as a number of events.
+func parseRate(text string) (config.Rate, error) {
+	text = strings.TrimSpace(text)
+	if text == "" {
+		return 0, nil
+	}
+	rate, err := config.ParseRate(text)
+	if err == nil && !strings.Contains(text, "/") {
+		return 0, fmt.Errorf("the rate needs a unit: write %[1]s/s, %[1]s/m or %[1]s/h. It limits the pace, not the number of events", text)
+	}
+	return rate, err
+}
+
+func (c *Console) startRedrive(r *http.Request) (reply, error) {
+	rate, err := parseRate(r.FormValue("rate"))
+	if err != nil {
+		return reply{}, mistake{err}
 	}
 	id := r.FormValue("selection")
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, job := range c.redrives {
-		if job.selection == id {
+		if job.selection.id == id {
 			return reply{redirect: c.link("/redrive", "n", job.Number)}, nil
 		}
-		// A second redrive would exceed the rate, and would take events that the first has
-		// redriven and that died again.
+		// A second redrive would exceed the rate.
 		if !job.Ended {
 			return reply{redirect: c.link("/redrive", "n", job.Number, "did", "busy")}, nil
 		}
@@ -112,34 +129,34 @@ func (c *Console) startRedrive(r *http.Request) (_ reply, err error) {
 		return reply{redirect: c.deadLink("/confirm", deadFilterIn(r), "did", "recount")}, nil
 	}
 	chosen := c.selections[i]
-	bulk.Filter = operator.Filter{Source: chosen.filter.Source, Tenant: chosen.filter.Tenant, Cause: chosen.filter.Cause}
 	ctx, stop := context.WithCancel(c.life)
 	job := &redrive{
-		Number: strconv.Itoa(len(c.redrives) + 1), Filter: chosen.filter, Total: len(chosen.keys),
-		selection: id, due: time.Now().Add(stallAfter), stop: stop,
+		Number: strconv.Itoa(len(c.redrives) + 1), Filter: chosen.filter, Total: len(chosen.events),
+		selection: chosen, due: time.Now().Add(stallAfter), stop: stop,
 	}
 	c.redrives = append(c.redrives, job)
 	c.work.Go(func() {
 		defer stop()
-		c.runRedrive(ctx, bulk, chosen.keys, job)
+		c.runRedrive(ctx, rate, job)
 		_ = c.operator().ClearDeadLetters(c.life, 10*time.Minute) // a leftover dead letter is harmless
 	})
 	return reply{redirect: c.link("/redrive", "n", job.Number)}, nil
 }
 
-func (c *Console) runRedrive(ctx context.Context, bulk operator.Bulk, keys []string, job *redrive) {
-	tally, err := c.operator().ApplyAll(ctx, bulk, keys, func(t operator.Tally) {
+func (c *Console) runRedrive(ctx context.Context, rate config.Rate, job *redrive) {
+	bulk := operator.Bulk{Action: operator.Redrive, Rate: rate}
+	tally, err := c.operator().ApplyAll(ctx, bulk, job.selection.events, func(t operator.Tally) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		job.Tally = t
-		job.due = time.Now().Add(time.Duration(bulk.Rate) + stallAfter)
+		job.due = time.Now().Add(time.Duration(rate) + stallAfter)
 	})
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	job.Tally = tally
 	job.Ended = true
 	if err != nil && !onlyCanceled(err) {
-		failure := c.describe(err)
+		failure := describe(err)
 		job.Failure = &failure
 	}
 }
@@ -179,16 +196,23 @@ func (c *Console) dismissRedrive(r *http.Request) (reply, error) {
 	return reply{redirect: c.link("/dead")}, err
 }
 
+type redriveView struct {
+	redrive
+	// Held lists the recipients that get nothing for now.
+	Held []operator.DestinationStatus
+}
+
 func (c *Console) showRedrive(r *http.Request) (reply, error) {
 	job, err := c.withRedrive(r, func(*redrive) {})
-	page := reply{title: "Redrive", section: "dead", template: "redrive", view: job}
+	if err != nil {
+		return reply{}, err
+	}
+	ctx, cancel := context.WithTimeout(r.Context(), maxHoldsWait)
+	defer cancel()
+	held, _ := c.operator().Held(ctx, job.selection.recipients) // the page must report a redrive whose stack is gone
+	page := reply{title: "Redrive", section: "dead", template: "redrive", view: redriveView{job, held}}
 	if !job.Ended {
 		page.refresh = 500 * time.Millisecond
 	}
-	return page, err
-}
-
-// redriveNotices renders only the layout. A page fetches it to refresh the redrive banners with no call to the stack.
-func (c *Console) redriveNotices(*http.Request) (reply, error) {
-	return reply{title: "Redrives", section: "dead", template: "blank"}, nil
+	return page, nil
 }

@@ -47,10 +47,13 @@ type handler func(*http.Request) (reply, error)
 // frame is what the layout around a view needs.
 type frame struct {
 	Title, Section, Label, Notice string
-	Dev                           bool
-	Refresh                       int64
-	View                          any
-	Redrives                      []redrive
+	// Warning is about the stack as a whole.
+	Warning string
+	Dev     bool
+	Refresh int64
+	View    any
+	// Redrive, if set, is the redrive that has a banner.
+	Redrive *redrive
 }
 
 func (c *Console) serve(h handler) http.Handler {
@@ -64,7 +67,7 @@ func (c *Console) serve(h handler) http.Handler {
 		}
 		did := c.takeNotice(r)
 		if err != nil {
-			answer = c.problem(r, err)
+			answer = problem(r, err)
 			did = ""
 		} else if answer.redirect != "" {
 			c.keepNotice(answer.redirect)
@@ -81,6 +84,9 @@ func (c *Console) serve(h handler) http.Handler {
 		_, _ = page.WriteTo(w) // a failure means that the browser left
 	})
 }
+
+// workingTime is how long a handler may go on with work that it can cut short, and still answer before the timeout.
+func (c *Console) workingTime() time.Duration { return c.options.Timeout * 2 / 3 }
 
 // inTime runs a handler, and gives up on it after the timeout.
 // The handler has a goroutine to itself, because a change that has begun ignores its context.
@@ -113,7 +119,7 @@ func (c *Console) inTime(h handler, r *http.Request) (reply, error) {
 func (c *Console) render(page *bytes.Buffer, r reply, notice string) error {
 	t, err := template.New("layout.html").Funcs(template.FuncMap{
 		"link": c.link, "token": func() string { return c.token }, "ago": c.ago, "seconds": seconds, "cut": record.Cut, "plural": text.Plural,
-		"code": code, "eventLink": c.eventLink, "deadLink": c.deadLink, "spell": spellTenant,
+		"code": code, "eventLink": c.eventLink, "deadLink": c.deadLink, "spell": spellTenant, "visible": visible,
 	}).ParseFS(views, "views/layout.html", "views/"+r.template+".html")
 	if err != nil {
 		return err
@@ -121,8 +127,13 @@ func (c *Console) render(page *bytes.Buffer, r reply, notice string) error {
 	return t.Execute(page, frame{
 		Title: r.title, Section: r.section, Label: c.options.Label, Notice: notice,
 		Dev: c.options.Refusals != nil, Refresh: r.refresh.Milliseconds(), View: r.view,
-		Redrives: c.noteworthyRedrives(r.view),
+		Warning: c.currentWarning(), Redrive: c.noteworthyRedrive(r.view),
 	})
+}
+
+// banners renders only the layout. A page fetches it to refresh its banners with no call to the stack.
+func (c *Console) banners(*http.Request) (reply, error) {
+	return reply{title: "Banners", template: "blank"}, nil
 }
 
 // link returns the path with a query of the token and the name-value pairs. It leaves out empty values.

@@ -92,6 +92,9 @@ func busyHour(t *testing.T) site {
 	payment("evt_1043", 50000, http.StatusOK)
 	payment("evt_1042", 1, http.StatusConflict)
 	expect.NoError(t, s.Operator.Pause(t.Context(), "ledger", ""))
+	s.Advance(10 * time.Second)
+	s.Shop.Answer(http.StatusServiceUnavailable)
+	payment("evt_1044", 1250, http.StatusOK)
 	s.refusals.Add(console.Refusal{At: s.Now(), Source: "stripe", Bytes: 458, Diagnosis: doctor.Diagnose(doctor.Case{
 		Source: s.Operator.Config.Sources["stripe"], Request: s.Sign("payments", "{}"), Arrived: s.Now(), Secrets: []string{"another"},
 	})})
@@ -104,6 +107,7 @@ func TestEveryViewFitsItsWindow(t *testing.T) {
 	b, s := openBrowser(t), busyHour(t)
 	for name, path := range map[string]string{
 		"overview": "/", "events": "/events", "event": "/event?source=payments&id=evt_1042", "conflict": "/event?source=payments&id=evt_1042~conflict-1",
+		"waiting": "/event?source=payments&id=evt_1044", "configuration": "/configuration",
 		"dead": "/dead", "confirm": "/confirm", "redrive": "/redrive?n=1", "refused": "/refused", "send": "/send", "problem": "/find?id=evt_0",
 	} {
 		b.do(chromedp.Navigate(s.url(path)))

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -34,14 +35,6 @@ type sendView struct {
 	Problem string
 	// Answer is the gateway's response to a test event that has no page to go to.
 	Answer *sender.Reply
-}
-
-func (v sendView) reply() reply {
-	page := reply{title: "Send a test event", section: "send", template: "send", view: v}
-	if v.Problem != "" {
-		page.status = http.StatusBadRequest
-	}
-	return page
 }
 
 func (c *Console) sendPage(r *http.Request) (sender.Sender, sendView, error) {
@@ -71,7 +64,22 @@ func (c *Console) sendForm(r *http.Request) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	sample := sender.Sample(from.Source.Provider, c.operator().Now())
+	page := reply{title: "Send a test event", section: "send", template: "send"}
+	if sent, ok := c.drafts.Get(r.FormValue("draft")); ok {
+		v.fillFrom(sent.form)
+		v.Problem = sent.problem
+		v.Answer = sent.answer
+	} else {
+		v.fillWith(sender.Sample(from.Source.Provider, c.operator().Now()))
+	}
+	if v.Problem != "" {
+		page.status = http.StatusBadRequest
+	}
+	page.view = v
+	return page, nil
+}
+
+func (v *sendView) fillWith(sample provider.Request) {
 	v.Body = operator.Format(sample.Body)
 	if !strings.HasPrefix(v.Body, "{") && !strings.HasPrefix(v.Body, "[") {
 		v.Body = string(sample.Body)
@@ -82,7 +90,14 @@ func (c *Console) sendForm(r *http.Request) (reply, error) {
 			v.Headers += name + ": " + sample.Headers[name] + "\n"
 		}
 	}
-	return v.reply(), nil
+}
+
+func (v *sendView) fillFrom(form url.Values) {
+	// A browser sends each line end as CRLF.
+	v.Body = strings.ReplaceAll(form.Get("body"), "\r\n", "\n")
+	v.Headers = form.Get("headers")
+	v.ContentType = strings.TrimSpace(form.Get("content_type"))
+	v.Tenant = strings.TrimSpace(form.Get("tenant"))
 }
 
 func (c *Console) send(r *http.Request) (reply, error) {
@@ -90,10 +105,12 @@ func (c *Console) send(r *http.Request) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	// A browser sends each line end as CRLF.
-	v.Body = strings.ReplaceAll(r.PostFormValue("body"), "\r\n", "\n")
-	v.Headers = r.PostFormValue("headers")
-	v.ContentType = strings.TrimSpace(r.PostFormValue("content_type"))
+	backToForm := func(outcome draft) reply {
+		outcome.form = maps.Clone(r.PostForm)
+		outcome.form.Del("secret")
+		return reply{redirect: c.link("/send", "source", v.Source, "draft", c.keepDraft(outcome))}
+	}
+	v.fillFrom(r.PostForm)
 	now := c.operator().Now()
 	request, err := v.edit(sender.Sample(from.Source.Provider, now), r.PostForm.Has("headers"))
 	if err == nil && v.AsksForTenant {
@@ -103,22 +120,20 @@ func (c *Console) send(r *http.Request) (reply, error) {
 		request, err = from.Spoil(sender.Flaw(r.FormValue("flaw")), request, now)
 	}
 	if err != nil {
-		v.Problem = err.Error()
-		return v.reply(), nil //nolint:nilerr // the form shows the mistake
+		return backToForm(draft{problem: err.Error()}), nil
 	}
 	answer, err := sender.Post(r.Context(), request)
 	if err != nil {
 		return reply{}, err
 	}
-	v.Answer = &answer
 	events, _ := from.Events(request, now) // the answer tells of a request that does not verify
 	isStored := answer.Status/100 == 2 || answer.Status == http.StatusConflict
 	if len(events) != 1 || !isStored {
-		return v.reply(), nil
+		return backToForm(draft{answer: &answer}), nil
 	}
-	link, err := c.linkToSent(r.Context(), operator.Name{Source: v.Source, Tenant: v.Tenant, ID: events[0].ID}, events[0].Body, answer)
+	link, err := c.linkToSent(r.Context(), operator.Name{Source: v.Source, Tenant: from.Tenant, ID: events[0].ID}, events[0].Body, answer)
 	if link == "" {
-		return v.reply(), err
+		return backToForm(draft{answer: &answer}), err
 	}
 	return reply{redirect: link}, nil
 }

@@ -2,7 +2,9 @@ package console_test
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -12,8 +14,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 	"postern/infra/local"
 	"postern/infra/postern/console"
 	"postern/infra/postern/operator"
@@ -30,6 +34,10 @@ type trouble struct {
 	mu sync.Mutex
 	// denied and hung each name an operation, such as SendMessage.
 	denied, hung string
+	// refusal, if set, is the error code with which every call is answered.
+	refusal string
+	// cut names an operation that takes effect, but whose answer is lost.
+	cut string
 	// index, if set, holds the first answer to each query, and gives it ever after.
 	index map[string][]byte
 }
@@ -44,10 +52,16 @@ func (tr *trouble) RoundTrip(r *http.Request) (*http.Response, error) {
 	_, operation, _ := strings.Cut(r.Header.Get("X-Amz-Target"), ".")
 	tr.mu.Lock()
 	denied, hung, stale := tr.denied, tr.hung, tr.index != nil
+	refusal, cut := tr.refusal, tr.cut
 	tr.mu.Unlock()
+	if denied != "" && operation == denied {
+		refusal = "AccessDeniedException"
+	}
 	switch {
-	case denied != "" && operation == denied:
-		return answer(http.StatusBadRequest, []byte(`{"__type":"AccessDeniedException","message":"not authorized"}`)), nil
+	case refusal != "":
+		return answer(http.StatusBadRequest, fmt.Appendf(nil, `{"__type":%q,"message":"refused by the test"}`, refusal)), nil
+	case cut != "" && operation == cut:
+		return nil, tr.loseAnswer(r)
 	case hung != "" && operation == hung:
 		<-r.Context().Done()
 		return nil, r.Context().Err()
@@ -55,6 +69,14 @@ func (tr *trouble) RoundTrip(r *http.Request) (*http.Response, error) {
 		return tr.staleQuery(r)
 	}
 	return tr.next.RoundTrip(r)
+}
+
+func (tr *trouble) loseAnswer(r *http.Request) error {
+	response, err := tr.next.RoundTrip(r)
+	if err != nil {
+		return err
+	}
+	return errors.Join(response.Body.Close(), io.ErrUnexpectedEOF)
 }
 
 func (tr *trouble) staleQuery(r *http.Request) (*http.Response, error) {
@@ -103,7 +125,7 @@ func startTroubled(t *testing.T, timeout time.Duration) (site, *trouble) {
 	var err error
 	s.console, err = console.Start("127.0.0.1:0", console.Options{
 		Operator: operator.New(s.Operator.Config, cloud.Connect(cfg, s.Cloud.Names), s.Now),
-		Label:    "the local stack", Timeout: timeout, Explain: func(err error) error { return err },
+		Label:    "the local stack", Timeout: timeout,
 	})
 	expect.NoError(t, err)
 	t.Cleanup(s.console.Close)
@@ -180,7 +202,7 @@ func TestStopSurvivesAPressDuringUpdates(t *testing.T) {
 	b.click("#start", ordinaryPress)
 	// An update falls within a press this long every time, and within an ordinary one only now and then.
 	b.click("#stop", 700*time.Millisecond)
-	b.sees("main", "You stopped it after")
+	b.sees("main", "You stopped it, with")
 	b.look("stopped")
 }
 
@@ -191,21 +213,21 @@ func TestRedriveThatFailsAfterItsPageWasLeftIsReported(t *testing.T) {
 	s.kill(http.StatusGone, strings.Split("abcdefghijklmnop", "")...)
 	s.redrive("", "2/s")
 	b.do(chromedp.Navigate(s.url("/dead")))
-	b.sees("#redrives", "under way")
+	b.sees("#banners", "under way")
 	tr.set(func() { tr.denied = "SendMessage" })
-	b.sees("#redrives", "AWS denied sqs:SendMessage")
+	b.sees("#banners", "AWS denied sqs:SendMessage")
 	counts, err := s.Operator.Records.Count(t.Context())
 	expect.NoError(t, err)
-	b.sees("#redrives", fmt.Sprintf("failed after %d of 16", 16-counts.Dead))
+	b.sees("#banners", fmt.Sprintf("failed, with %d of 16 redriven", 16-counts.Dead))
 	b.do(chromedp.Navigate(s.url("/")))
 	b.look("failed-notice")
-	b.click("#redrives a", ordinaryPress)
+	b.click("#banners a", ordinaryPress)
 	b.sees("#problem", "the change is stored")
 	b.look("failed")
 	b.do(chromedp.Navigate(s.url("/")))
-	b.click("#redrives button", ordinaryPress)
+	b.click("#banners button", ordinaryPress)
 	b.sees("h1", "Dead letters")
-	b.until(`!document.querySelector("#redrives .notice")`)
+	b.until(`!document.querySelector("#banners .notice")`)
 }
 
 func TestRedriveTakesWhatItsConfirmationShowed(t *testing.T) {
@@ -220,7 +242,7 @@ func TestRedriveTakesWhatItsConfirmationShowed(t *testing.T) {
 	b.look("confirm")
 	s.kill(http.StatusGone, "late")
 	b.click("#start", ordinaryPress)
-	b.sees("#finished", "Queued 3 events")
+	b.sees("#finished", "3 of 3 redriven")
 	s.Record("pay", "late", record.Dead)
 	s.post("/redrive", "", http.StatusOK, "Nothing was started", "Redrive 1 event,")
 }
@@ -238,6 +260,75 @@ func TestStaleIndexShowsNoEventAsDeadThatIsNot(t *testing.T) {
 	b.look("stale")
 	b.click(".group .button", ordinaryPress)
 	b.sees("#question", "Redrive 1 event,")
+}
+
+func TestStaleIndexHidesNoEventThatIsAskedForById(t *testing.T) {
+	t.Parallel()
+	b := openBrowser(t)
+	s, tr := startTroubled(t, 0)
+	s.kill(http.StatusServiceUnavailable, "recovered")
+	tr.set(func() { tr.index = map[string][]byte{} })
+	s.get("/events?q=fresh", http.StatusOK, "No event that was searched")
+	s.get("/events?state=waiting", http.StatusOK, ">recovered<")
+	s.Send("pay", `{"id":"fresh"}`, http.StatusOK)
+	s.Later(10 * time.Minute)
+
+	b.do(chromedp.Navigate(s.url("/events?state=waiting")))
+	b.sees("#none", "No event fits")
+	b.do(chromedp.Navigate(s.url("/events?q=fresh")))
+	b.sees(".notice", "has exactly this id: fresh")
+	b.sees("#none", "does not have that event yet")
+	b.look("lagging")
+	b.do(chromedp.SendKeys(chromedp.CSS("#find"), "fresh"+kb.Enter))
+	b.sees("#state", "done")
+}
+
+func TestExpiredCredentialsAreNamedAndARenewalEndsTheWarning(t *testing.T) {
+	t.Parallel()
+	b := openBrowser(t)
+	s, tr := startTroubled(t, 0)
+	s.kill(http.StatusServiceUnavailable, "a")
+	b.do(chromedp.Navigate(s.url(pageOfA)))
+	tr.set(func() { tr.refusal = "ExpiredTokenException" })
+	b.sees("#status", "your AWS credentials have expired")
+	tr.set(func() { tr.refusal = "" })
+	b.until(`document.getElementById("status").hidden`)
+
+	tr.set(func() { tr.refusal = "ExpiredTokenException" })
+	b.press("Discard")
+	b.sees("#problem code", "aws sso login")
+	b.until(`!document.body.innerText.includes("may have been stored")`)
+	b.look("expired")
+	s.Record("pay", "a", record.Pending)
+}
+
+func TestAnEndedSSOSessionIsNotBlamedOnTheStack(t *testing.T) {
+	t.Parallel()
+	s := start(t, localtest.Config)
+	cfg := local.AWSConfig(s.AWSAddress)
+	cfg.RetryMaxAttempts = 1
+	cfg.Credentials = aws.NewCredentialsCache(aws.CredentialsProviderFunc(func(context.Context) (aws.Credentials, error) {
+		return aws.Credentials{}, errors.New("the SSO session has expired or is invalid")
+	}))
+	s.console.SetOperator(operator.New(s.Operator.Config, cloud.Connect(cfg, s.Cloud.Names), s.Now))
+	s.get("/", http.StatusBadGateway, "your AWS credentials could not be renewed")
+}
+
+func TestDeletedStackIsNamedOnEveryPage(t *testing.T) {
+	t.Parallel()
+	b := openBrowser(t)
+	s, tr := startTroubled(t, 0)
+	b.do(chromedp.Navigate(s.url("/events")))
+	s.console.SetWarning("The stack has been deleted.")
+	b.sees("#warning", "has been deleted")
+	b.press("Configuration")
+	b.sees("h1", "Configuration")
+	b.sees("#warning", "has been deleted")
+
+	tr.set(func() { tr.refusal = "ResourceNotFoundException" })
+	b.press("Overview")
+	b.sees("#problem", "no longer exists")
+	b.look("deleted")
 }
 
 func TestBackAndReloadShowWhatFitsThePage(t *testing.T) {

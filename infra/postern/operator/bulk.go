@@ -4,15 +4,10 @@ import (
 	"context"
 	"errors"
 	"iter"
-	"sync"
 	"time"
 
 	"postern/shared/config"
-	"postern/shared/store"
 	"postern/shared/store/record"
-
-	"golang.org/x/sync/errgroup"
-	"golang.org/x/time/rate"
 )
 
 // ReplayMemory is how long a bulk replay skips an event after replaying it.
@@ -93,64 +88,4 @@ func (o *Operator) takes(b Bulk, r *record.Record) bool {
 		return false
 	}
 	return true
-}
-
-// Tally counts a bulk change. An event is skipped if its state no longer allows the action.
-// An event counts as changed once its change is stored, even if a later step failed.
-type Tally struct {
-	Changed int `json:"changed"`
-	Skipped int `json:"skipped"`
-}
-
-// ApplyAll changes the selected records, and stops at the first failure.
-// The changes are independent, so a failed run can be repeated.
-func (o *Operator) ApplyAll(ctx context.Context, b Bulk, keys []string, progress func(Tally)) (Tally, error) {
-	var tally Tally
-	var mu sync.Mutex
-	limiter := rate.NewLimiter(rate.Every(time.Duration(b.Rate)), 1)
-	group, more := errgroup.WithContext(ctx)
-	group.SetLimit(concurrency)
-	// The changes run side by side, but each waits for the previous change before its event rejoins its lines.
-	previous := make(chan struct{})
-	close(previous)
-	for _, key := range keys {
-		if limiter.Wait(more) != nil {
-			break
-		}
-		ready, done := previous, make(chan struct{})
-		previous = done
-		group.Go(func() error {
-			// An interrupt lets this change finish, so that the event is not left without its message.
-			err := o.applyInSequence(context.WithoutCancel(ctx), b, key, ready, done)
-			mu.Lock()
-			defer mu.Unlock()
-			switch {
-			case err == nil, errors.Is(err, ErrStored):
-				tally.Changed++
-			case errors.As(err, &NotAllowed{}), errors.Is(err, store.ErrNotFound):
-				tally.Skipped++
-				err = nil
-			default:
-				return err
-			}
-			progress(tally)
-			return err
-		})
-	}
-	err := group.Wait()
-	return tally, errors.Join(err, ctx.Err())
-}
-
-// applyInSequence changes one record of a bulk change.
-// It waits for ready before the event rejoins its lines, and closes done afterwards, so that events rejoin in order.
-func (o *Operator) applyInSequence(ctx context.Context, b Bulk, key string, ready <-chan struct{}, done chan<- struct{}) error {
-	c, err := o.write(ctx, b, key, func(r *record.Record) bool { return o.fits(b.Filter, r) && o.takes(b, r) })
-	<-ready
-	if err != nil {
-		close(done)
-		return err
-	}
-	joinErr := o.rejoin(ctx, &c)
-	close(done)
-	return storedBut(errors.Join(joinErr, o.wake(ctx, c)))
 }

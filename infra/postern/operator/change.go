@@ -7,6 +7,9 @@ import (
 
 	"postern/shared/store"
 	"postern/shared/store/record"
+
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/smithy-go"
 )
 
 // Action is a change that an operator can make to an event.
@@ -33,17 +36,12 @@ func (o *Operator) Apply(ctx context.Context, action Action, key string) (*recor
 
 // ApplyOne is Apply with a bulk change's options. Its filter is not looked at.
 func (o *Operator) ApplyOne(ctx context.Context, b Bulk, key string) (*record.Record, error) {
-	return o.apply(ctx, b, key, func(*record.Record) bool { return true })
+	return o.ApplyTo(ctx, b, Selected{Key: key})
 }
 
-// ApplyAsShown is ApplyOne for a person who decided by one version of the record.
-// It refuses any other version, so that a stale page cannot repeat an action.
-func (o *Operator) ApplyAsShown(ctx context.Context, b Bulk, key, version string) (*record.Record, error) {
-	return o.apply(ctx, b, key, func(r *record.Record) bool { return r.Version == version })
-}
-
-func (o *Operator) apply(ctx context.Context, b Bulk, key string, selected func(*record.Record) bool) (*record.Record, error) {
-	c, err := o.write(ctx, b, key, selected)
+// ApplyTo is ApplyOne for an event that a person chose, so that a stale page cannot repeat an action.
+func (o *Operator) ApplyTo(ctx context.Context, b Bulk, selected Selected) (*record.Record, error) {
+	c, err := o.write(ctx, b, selected.Key, selected.checkRevision)
 	if err != nil {
 		return c.Record, err
 	}
@@ -51,14 +49,8 @@ func (o *Operator) apply(ctx context.Context, b Bulk, key string, selected func(
 	return c.Record, storedBut(errors.Join(joinErr, o.wake(ctx, c)))
 }
 
-// Check says why the record's state does not allow the action, if it does not.
-func (o *Operator) Check(action Action, r *record.Record) error {
-	trial := r.Clone()
-	return o.change(action, &trial)
-}
-
-// write stores the change. The caller must then call rejoin and wake.
-func (o *Operator) write(ctx context.Context, b Bulk, key string, selected func(*record.Record) bool) (changed, error) {
+// write stores the change, unless check returns an error for the record. The caller must then call rejoin and wake.
+func (o *Operator) write(ctx context.Context, b Bulk, key string, check func(*record.Record) error) (changed, error) {
 	c := changed{action: b.Action}
 	entry, err := o.newChange(ctx, string(b.Action), b.Reason)
 	if err != nil {
@@ -70,22 +62,44 @@ func (o *Operator) write(ctx context.Context, b Bulk, key string, selected func(
 			return err
 		}
 		c.lines = c.Lines()
-		if !selected(c.Record) {
-			return NotAllowed{errors.New("the event has changed since it was selected")}
+		if err := check(c.Record); err != nil {
+			return err
 		}
 		if err := o.prepare(ctx, b, c.Record); err != nil {
 			return err
 		}
 		c.History = record.WithChange(c.History, entry)
-		if b.Action == Erase {
-			return o.erase(ctx, c.Record)
-		}
-		if o.Config.ErasesOnFinish(c.Record) {
-			return o.eraseOnFinish(ctx, c.Record)
-		}
-		return o.Records.Replace(ctx, c.Record)
+		return doubted(o.save(ctx, b.Action, c.Record))
 	})
 	return c, err
+}
+
+func (o *Operator) save(ctx context.Context, action Action, r *record.Record) error {
+	switch {
+	case action == Erase:
+		return o.erase(ctx, r)
+	case o.Config.ErasesOnFinish(r):
+		return o.eraseOnFinish(ctx, r)
+	}
+	return o.Records.Replace(ctx, r)
+}
+
+// errInDoubt is wrapped by the error of a write that AWS did not refuse. The write may have taken effect.
+var errInDoubt = errors.New("the change may have been stored")
+
+// doubted wraps the error of a failed call in errInDoubt, unless AWS refused the call or the change is known to be stored.
+func doubted(err error) error {
+	_, isFailedCall := errors.AsType[*smithy.OperationError](err)
+	if !isFailedCall || IsRefusal(err) || errors.Is(err, ErrStored) {
+		return err
+	}
+	return fmt.Errorf("%w: %w", errInDoubt, err)
+}
+
+// IsRefusal reports whether AWS refused a call, which then had no effect.
+func IsRefusal(err error) bool {
+	response, hasResponse := errors.AsType[*awshttp.ResponseError](err)
+	return hasResponse && response.HTTPStatusCode()/100 == 4
 }
 
 func (o *Operator) change(action Action, r *record.Record) error {

@@ -2,6 +2,8 @@ package operator
 
 import (
 	"iter"
+	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -32,11 +34,16 @@ type Excerpt struct {
 type finder struct {
 	// wanted has been through fold.
 	wanted string
+	// respaced matches wanted with any spacing that JSON allows. It is nil unless wanted looks like a piece of JSON.
+	respaced *regexp.Regexp
 	// best is the first match of whole words, or failing that the first match.
 	best Excerpt
 }
 
-func newFinder(wanted string) *finder { return &finder{wanted: fold(AsText(wanted))} }
+func newFinder(wanted string) *finder {
+	wanted = fold(AsText(wanted))
+	return &finder{wanted: wanted, respaced: respacedPattern(wanted)}
+}
 
 // found reports whether there is any match. An empty wanted text always matches.
 func (f *finder) found() bool { return f.wanted == "" || f.best.In != "" }
@@ -76,23 +83,38 @@ func (f *finder) lookUnderEscapes(part Part, text string, layers int) {
 
 func (f *finder) lookIn(part Part, text string) {
 	folded := fold(text)
-	first := strings.Index(folded, f.wanted)
-	if first < 0 {
-		return
-	}
-	if whole := indexOfWhole(folded, f.wanted); whole >= 0 {
-		f.best = f.excerptAfter(folded[:whole], part, text)
-	} else if !f.found() {
-		f.best = f.excerptAfter(folded[:first], part, text)
-		f.best.Partial = true
+	for _, spelling := range f.spellingsIn(folded) {
+		whole := indexOfWhole(folded, spelling)
+		if whole >= 0 {
+			f.best = excerptAfter(folded[:whole], spelling, part, text)
+			return
+		}
+		if !f.found() {
+			before, _, _ := strings.Cut(folded, spelling)
+			f.best = excerptAfter(before, spelling, part, text)
+			f.best.Partial = true
+		}
 	}
 }
 
+// spellingsIn lists the ways in which a folded text has the wanted text.
+func (f *finder) spellingsIn(folded string) []string {
+	if f.respaced != nil && startsAsJSON(folded) {
+		spellings := f.respaced.FindAllString(folded, -1)
+		slices.Sort(spellings)
+		return slices.Compact(spellings)
+	}
+	if strings.Contains(folded, f.wanted) {
+		return []string{f.wanted}
+	}
+	return nil
+}
+
 // excerptAfter cuts out the match that follows a prefix of the folded text.
-func (f *finder) excerptAfter(foldedPrefix string, part Part, text string) Excerpt {
+func excerptAfter(foldedPrefix, foldedMatch string, part Part, text string) Excerpt {
 	// Folding keeps the number of letters, but not their length in bytes.
 	start := lengthOf(text, utf8.RuneCountInString(foldedPrefix))
-	end := start + lengthOf(text[start:], utf8.RuneCountInString(f.wanted))
+	end := start + lengthOf(text[start:], utf8.RuneCountInString(foldedMatch))
 	// Each piece is copied, so that an excerpt does not keep a large body in memory.
 	return Excerpt{
 		In:     part,

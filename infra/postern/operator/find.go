@@ -29,6 +29,8 @@ type Filter struct {
 	Waiting bool
 	// Destination selects the events that this destination still lacks, and the finished events that were routed to it.
 	Destination string
+	// WithDelivered adds the events that Destination has, while they still wait for another destination or are dead there.
+	WithDelivered bool
 	// Cause selects the dead events with this cause, as the function Cause words it.
 	Cause string
 	// Contains is text, in any letter case, of the id, the tenant, the delivery key, the path, the query,
@@ -71,8 +73,27 @@ func (o *Operator) fits(f Filter, r *record.Record) bool {
 	if f.Waiting && !r.State.Waiting() || !f.takesTenant(r.Tenant) {
 		return false
 	}
-	return (f.State == "" || r.State == f.State) && (f.Cause == "" || Cause(r) == f.Cause) &&
-		(f.Destination == "" || slices.Contains(o.destinationsOf(r), f.Destination))
+	return (f.State == "" || r.State == f.State) && (f.Cause == "" || Cause(r) == f.Cause) && o.fitsDestination(f, r)
+}
+
+func (o *Operator) fitsDestination(f Filter, r *record.Record) bool {
+	switch {
+	case f.Destination == "":
+		return true
+	case f.Waiting:
+		return slices.Contains(o.awaitedBy(r), f.Destination)
+	case f.WithDelivered && !r.Owes(f.Destination):
+		return true
+	}
+	return slices.Contains(o.destinationsOf(r), f.Destination)
+}
+
+// awaitedBy names the destinations that a pending or running event is on its way to.
+func (o *Operator) awaitedBy(r *record.Record) (names []string) {
+	for _, waiting := range o.WaitingFor(r) {
+		names = append(names, waiting.Destination)
+	}
+	return names
 }
 
 // destinationsOf names the destinations that still lack the event.

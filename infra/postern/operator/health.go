@@ -56,8 +56,8 @@ func (o *Operator) sampleOf(ctx context.Context, index store.Index, end store.Sp
 // assess fills in what the records say of each destination.
 // Process keeps no counters for this, since each delivery would then cost another write.
 func (o *Operator) assess(destinations []DestinationStatus, recent []*record.Record, waiting, dead sample) {
-	waitingFor := o.countByDestination(waiting.records, record.State.Waiting)
-	deadFor := o.countByDestination(dead.records, func(s record.State) bool { return s == record.Dead })
+	waitingCounts := countByDestination(waiting.records, o.awaitedBy)
+	deadCounts := countByDestination(dead.records, o.deadFor)
 	witnesses := slices.Concat(recent, waiting.records, dead.records)
 	// Before the horizon there may be successes that the sample lacks.
 	var horizon time.Time
@@ -66,9 +66,9 @@ func (o *Operator) assess(destinations []DestinationStatus, recent []*record.Rec
 	}
 	for i := range destinations {
 		d := &destinations[i]
-		d.Waiting = waitingFor[d.Name]
+		d.Waiting = waitingCounts[d.Name]
 		d.WaitingPartial = waiting.partial
-		d.Dead = deadFor[d.Name]
+		d.Dead = deadCounts[d.Name]
 		d.DeadPartial = dead.partial
 		d.judge(witnesses, horizon)
 		// A notice sends its reader to status, so status must agree with every notice.
@@ -79,7 +79,7 @@ func (o *Operator) assess(destinations []DestinationStatus, recent []*record.Rec
 // oldestFor is when the oldest record that waits for the destination was received, or zero.
 func (o *Operator) oldestFor(destination string, records []*record.Record) (oldest time.Time) {
 	for _, r := range records {
-		waits := r.State.Waiting() && slices.Contains(o.destinationsOf(r), destination)
+		waits := slices.Contains(o.awaitedBy(r), destination)
 		if waits && (oldest.IsZero() || r.ReceivedAt.Before(oldest)) {
 			oldest = r.ReceivedAt
 		}
@@ -87,22 +87,23 @@ func (o *Operator) oldestFor(destination string, records []*record.Record) (olde
 	return oldest
 }
 
-// countByDestination counts the records whose state is accepted by counts.
-// The state is checked because the index that listed a record may be stale.
-func (o *Operator) countByDestination(records []*record.Record, counts func(record.State) bool) map[string]int {
-	tally := map[string]int{}
+// deadFor names the destinations that lack a dead event. It checks the state, since an index may be stale.
+func (o *Operator) deadFor(r *record.Record) []string {
+	if r.State != record.Dead {
+		return nil
+	}
+	return o.destinationsOf(r)
+}
+
+// countByDestination counts each record once for each destination that destinationsOf names.
+func countByDestination(records []*record.Record, destinationsOf func(*record.Record) []string) map[string]int {
+	counts := map[string]int{}
 	for _, r := range records {
-		if !counts(r.State) {
-			continue
-		}
-		for _, name := range o.destinationsOf(r) {
-			givenUp := func(d record.Delivery) bool { return d.Destination == name && !d.Open() }
-			if r.State == record.Dead || !slices.ContainsFunc(r.Outstanding.Deliveries, givenUp) {
-				tally[name]++
-			}
+		for _, name := range destinationsOf(r) {
+			counts[name]++
 		}
 	}
-	return tally
+	return counts
 }
 
 // judge sets Failing and LastError from the attempts that failed since the destination's latest success.

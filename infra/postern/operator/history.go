@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os/user"
+	"strings"
 	"sync"
 	"time"
 
@@ -32,6 +33,15 @@ func summarizeHistory(history []record.Change) (changes []Change) {
 		changes = append(changes, Change{At: c.At, Action: c.Action, By: c.By, Reason: c.Reason})
 	}
 	return changes
+}
+
+// ParseReason refuses a reason that is too long for the history to keep whole.
+func ParseReason(text string) (string, error) {
+	text = strings.TrimSpace(text)
+	if len(text) > record.MaxChangeReason {
+		return "", fmt.Errorf("the reason is over %d bytes; shorten it, or name a ticket", record.MaxChangeReason)
+	}
+	return text, nil
 }
 
 // localCaller names the machine's user, for a stack that has no AWS identities.

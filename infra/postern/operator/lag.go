@@ -53,7 +53,7 @@ func (o *Operator) lags(ctx context.Context, destinations []DestinationStatus) (
 			return nil, err
 		}
 		if o.isLong(heldSince) {
-			lags = append(lags, Lag{Destination: d.Name, Since: heldSince, Raise: d.limits()})
+			lags = append(lags, Lag{Destination: d.Name, Since: heldSince, Raise: d.limitsToRaise()})
 		}
 	}
 	return lags, nil
@@ -103,8 +103,8 @@ func (o *Operator) frontHeldSince(ctx context.Context, destination string) (time
 	return oldest, err
 }
 
-// limits names what may keep the destination's backlog from going faster.
-func (d DestinationStatus) limits() (names []string) {
+// limitsToRaise names what may keep the destination's backlog from going faster.
+func (d DestinationStatus) limitsToRaise() (names []string) {
 	if d.Throttled {
 		return []string{RaiseService}
 	}

@@ -3,11 +3,11 @@ package operator
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"time"
 
 	"postern/shared/delivery/order"
+	"postern/shared/platform/text"
 	"postern/shared/store"
 	"postern/shared/store/record"
 
@@ -28,8 +28,18 @@ type Line struct {
 	Tenant      string `json:"tenant,omitempty"`
 	Destination string `json:"destination"`
 	First       First  `json:"first"`
-	// Behind counts the events after First. A discarded or filtered-out event counts until it reaches the front.
+	// Behind counts the events that wait after First.
 	Behind int `json:"behind"`
+	// BehindAtMost means that the line is too long to check whole, so Behind may include discarded or filtered-out events.
+	BehindAtMost bool `json:"behind_at_most,omitzero"`
+}
+
+// Length is as in "2 events" or "up to 500 events".
+func (l Line) Length() string {
+	if l.BehindAtMost {
+		return "up to " + text.Plural(l.Behind, "event")
+	}
+	return text.Plural(l.Behind, "event")
 }
 
 // FirstName names the event that the others wait for.
@@ -43,14 +53,17 @@ type First struct {
 	ReceivedAt time.Time    `json:"received_at"`
 	// Note says why it has not finished, as in a list of events.
 	Note string `json:"note,omitempty"`
+
+	summary *Summary
 }
 
-// Progress is the event's state with its note.
-func (f First) Progress() string {
-	if f.Note == "" {
+// Progress is the event's state with its note. It writes times with clock.
+func (f First) Progress(clock func(time.Time) string) string {
+	note := f.summary.NoteWith(clock)
+	if note == "" {
 		return string(f.State)
 	}
-	return string(f.State) + ", " + f.Note
+	return string(f.State) + ", " + note
 }
 
 // waitingBehind gives the lines in which another event is ahead of this one.
@@ -68,7 +81,7 @@ func (o *Operator) waitingBehind(ctx context.Context, r *record.Record, payload 
 		if err != nil {
 			return nil, err
 		}
-		if described.Behind > 0 {
+		if described.Behind > 0 && described.First.ID != r.ID {
 			found = append(found, described)
 		}
 	}
@@ -87,24 +100,31 @@ func (o *Operator) linesOf(r *record.Record, payload record.Payload) []string {
 	return slices.DeleteFunc(keys, func(key string) bool { return !r.NeedsPlace(record.LineDestination(key), key) })
 }
 
-// describeLine returns the zero Line for a line in which nothing waits behind a stored event.
+// describeLine returns the zero Line for a line in which nothing waits behind another event.
+// It reads the leading records, since a discarded or filtered-out event keeps its entry until that reaches the front.
 func (o *Operator) describeLine(ctx context.Context, line order.Line) (Line, error) {
 	if line.Length() < 2 {
 		return Line{}, nil
 	}
-	r, err := o.Records.Get(ctx, line.Front(o.Now()))
-	if errors.Is(err, store.ErrNotFound) {
-		return Line{}, nil
-	}
+	leading := line.Leading(o.Now(), store.MaxBatch)
+	records, err := o.Records.GetMany(ctx, leading)
 	if err != nil {
 		return Line{}, err
 	}
+	destination := record.LineDestination(line.Key())
+	waiting := slices.DeleteFunc(records, func(r *record.Record) bool { return !r.NeedsPlace(destination, line.Key()) })
+	if len(waiting) == 0 {
+		return Line{}, nil
+	}
+	unread := max(line.Length()-len(leading), 0)
+	first := Summarize(waiting[0])
 	return Line{
-		Source:      line.Source(),
-		Tenant:      NameOf(r).Tenant,
-		Destination: record.LineDestination(line.Key()),
-		First:       First{ID: r.ID, Type: r.Type, State: r.State, ReceivedAt: r.ReceivedAt, Note: Summarize(r).Note()},
-		Behind:      line.Length() - 1,
+		Source:       line.Source(),
+		Tenant:       NameOf(waiting[0]).Tenant,
+		Destination:  destination,
+		First:        First{ID: first.ID, Type: first.Type, State: first.State, ReceivedAt: first.ReceivedAt, Note: first.Note(), summary: &first},
+		Behind:       len(waiting) - 1 + unread,
+		BehindAtMost: unread > 0,
 	}, nil
 }
 
@@ -114,23 +134,23 @@ func (o *Operator) blockedLines(ctx context.Context) (_ []Line, partial bool, er
 	if err != nil {
 		return nil, false, err
 	}
-	lines := make([]Line, len(keys))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(concurrency)
-	for i, key := range keys {
-		group.Go(func() error {
-			line, err := order.New(o.Records, o.Now).Read(ctx, key)
-			if err != nil {
-				return err
-			}
-			lines[i], err = o.describeLine(ctx, line)
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
+	stored, err := sideBySide(ctx, keys, order.New(o.Records, o.Now).Read)
+	if err != nil {
 		return nil, false, err
 	}
-	lines = slices.DeleteFunc(lines, func(line Line) bool { return line.Behind == 0 })
+	// Describing a line reads its records, so only as many of the longest are described as it takes to fill the list.
+	slices.SortStableFunc(stored, func(a, b order.Line) int { return cmp.Compare(b.Length(), a.Length()) })
+	lines := []Line{}
+	for longest := range slices.Chunk(stored, maxLinesShown+1) {
+		described, err := sideBySide(ctx, longest, o.describeLine)
+		if err != nil {
+			return nil, false, err
+		}
+		lines = append(lines, slices.DeleteFunc(described, Line.isClear)...)
+		if len(lines) > maxLinesShown {
+			break
+		}
+	}
 	slices.SortFunc(lines, func(a, b Line) int {
 		return cmp.Or(cmp.Compare(b.Behind, a.Behind), a.First.ReceivedAt.Compare(b.First.ReceivedAt), cmp.Compare(a.Destination, b.Destination))
 	})
@@ -138,6 +158,33 @@ func (o *Operator) blockedLines(ctx context.Context) (_ []Line, partial bool, er
 		return lines[:maxLinesShown], true, nil
 	}
 	return lines, partial, nil
+}
+
+func (l Line) isClear() bool { return l.Behind == 0 }
+
+// withinWaiting lowers each estimated length to what the count of all waiting events allows.
+// A long line whose events were discarded in bulk then leaves the list.
+func withinWaiting(lines []Line, waiting int) []Line {
+	for i, line := range lines {
+		if line.BehindAtMost {
+			lines[i].Behind = min(line.Behind, max(waiting-1, 0))
+		}
+	}
+	return slices.DeleteFunc(lines, Line.isClear)
+}
+
+// sideBySide calls read for each input concurrently, and returns the results in the inputs' order.
+func sideBySide[In, Out any](ctx context.Context, inputs []In, read func(context.Context, In) (Out, error)) ([]Out, error) {
+	results := make([]Out, len(inputs))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(concurrency)
+	for i, input := range inputs {
+		group.Go(func() (err error) {
+			results[i], err = read(ctx, input)
+			return err
+		})
+	}
+	return results, group.Wait()
 }
 
 // listLines lists the lines that have been stuck longest first.

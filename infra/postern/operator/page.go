@@ -68,6 +68,33 @@ func (o *Operator) Page(ctx context.Context, f Filter, after string, size int) (
 	return page, nil
 }
 
+// Newer gives the position that starts the page before the one that starts at after. It is empty for the newest page.
+// Newer counts forward from after, so it skips no event, however many have arrived since the pages were first read.
+// If few events fit the filter, it gives up after longest, and the page that it names overlaps the present one.
+func (o *Operator) Newer(ctx context.Context, f Filter, after string, size int, longest time.Duration) (string, error) {
+	index, err := o.pageIndex(ctx, f)
+	if err != nil {
+		return "", err
+	}
+	f.OldestFirst = true
+	end := o.Now().Add(longest)
+	// The newer page ends with the event at after, and leaves out the event at its own position.
+	wanted := size
+	for batch, err := range o.scan(ctx, f, index, after, size) {
+		if err != nil {
+			return "", err
+		}
+		if len(batch.Matches) >= wanted {
+			return batch.Matches[wanted-1].Position(), nil
+		}
+		wanted -= len(batch.Matches)
+		if o.Now().After(end) {
+			return batch.Position, nil
+		}
+	}
+	return "", nil
+}
+
 // pageIndex avoids the waiting index under a backlog, since that index must be read whole.
 func (o *Operator) pageIndex(ctx context.Context, f Filter) (store.Index, error) {
 	if f.index() != store.Waiting {

@@ -21,8 +21,14 @@ var (
 // Planned is a record with what a change would do to it.
 type Planned struct {
 	*record.Record
-	// Recipients names the destinations that would get the event.
+	// Owed names the destinations for which the event would be waiting.
+	Owed []string
+	// Recipients leaves out of Owed the deliveries that keep their place in a backlog or a line, or are not yet due.
 	Recipients []string
+	// Repeats names the recipients that have had the event.
+	Repeats []string
+	// Unjudged names the destinations whose routes fail on the event. Their deliveries would be given up.
+	Unjudged []string
 	// Late names the recipients that have a later event, with what their routes do about that.
 	Late map[string]config.Late
 	// LosesBody means that the change finishes an event of a source with `keep_body: false`.
@@ -35,31 +41,62 @@ func (o *Operator) Plan(ctx context.Context, b Bulk, r *record.Record) (Planned,
 	if err := o.prepare(ctx, b, &trial); err != nil {
 		return Planned{}, err
 	}
-	planned := Planned{Record: r, LosesBody: b.Action == Discard && o.Config.ErasesOnFinish(&trial)}
+	planned := Planned{Record: r, LosesBody: b.Action == Discard && o.DiscardErases(r)}
 	if !trial.State.Waiting() {
 		return planned, nil
 	}
-	if !trial.Routed() {
-		matches, err := o.route(ctx, &trial)
-		// An event whose request is lost goes nowhere and dies again. It must not stop a bulk change of other events.
-		if store.IsRequestLost(err) {
-			return planned, nil
-		}
-		if err != nil {
-			return Planned{}, err
-		}
-		trial.Route(passed(matches))
+	var err error
+	planned.Unjudged, err = o.routeAsProcessWould(ctx, &trial)
+	if err != nil {
+		return Planned{}, err
 	}
 	for _, d := range trial.Outstanding.Deliveries {
-		// A delivery that waits in line keeps waiting, whatever the action.
-		if d.Ready(o.Now()) && d.Waits != record.InLine && (b.To == "" || b.To == d.Destination) {
-			planned.Recipients = append(planned.Recipients, d.Destination)
+		if !d.Open() || b.To != "" && b.To != d.Destination {
+			continue
+		}
+		planned.Owed = append(planned.Owed, d.Destination)
+		if !d.Ready(o.Now()) || d.Waits == record.InLine {
+			continue
+		}
+		planned.Recipients = append(planned.Recipients, d.Destination)
+		if !r.Lacks(d.Destination) {
+			planned.Repeats = append(planned.Repeats, d.Destination)
 		}
 	}
 	if o.plansLateness(b) {
 		return planned, o.planLateness(ctx, &planned, &trial)
 	}
 	return planned, nil
+}
+
+// DiscardErases reports whether a discard would erase the event's body, as it does under `keep_body: false`.
+func (o *Operator) DiscardErases(r *record.Record) bool {
+	discarded := r.Clone()
+	discarded.State = record.Discarded
+	return o.Config.ErasesOnFinish(&discarded)
+}
+
+// routeAsProcessWould gives an event that is not yet routed its deliveries, in memory.
+// It leaves out the destinations whose routes fail on the event, and returns their names.
+func (o *Operator) routeAsProcessWould(ctx context.Context, r *record.Record) (unjudged []string, _ error) {
+	if r.Routed() {
+		return nil, nil
+	}
+	matches, err := o.route(ctx, r)
+	// An event whose request is lost goes nowhere and dies again. It must not stop a bulk change of other events.
+	if store.IsRequestLost(err) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, match := range matches {
+		if match.Failure != nil && r.Owes(match.Destination) {
+			unjudged = append(unjudged, match.Destination)
+		}
+	}
+	r.Route(passed(matches))
+	return unjudged, nil
 }
 
 // PlanResult is what Plan returned for one record.

@@ -35,13 +35,16 @@ func (r Recipients) Add(planned Planned) {
 	}
 }
 
+// Names lists the destinations in order.
+func (r Recipients) Names() []string { return slices.Sorted(maps.Keys(r)) }
+
 // String is as in "books (2), shop (40; 3 older than what it has)".
 func (r Recipients) String() string {
 	if len(r) == 0 {
 		return "no destination"
 	}
 	var parts []string
-	for _, name := range slices.Sorted(maps.Keys(r)) {
+	for _, name := range r.Names() {
 		parts = append(parts, fmt.Sprintf("%s (%s)", name, r[name]))
 	}
 	return strings.Join(parts, ", ")

@@ -41,10 +41,14 @@ func (o *Operator) rejoin(ctx context.Context, c *changed) error {
 	return nil
 }
 
-// wake sends process a message about a changed event.
-// A discarded event needs a message too, so that the events behind it in line can go.
+// needsMessage is true for a discarded event in a line too, so that the events behind it can go.
+func (c changed) needsMessage() bool {
+	return c.State.Waiting() || c.action == Discard && len(c.lines) > 0
+}
+
+// wake sends process a message about a changed event, if the event needs one.
 func (o *Operator) wake(ctx context.Context, c changed) error {
-	if !c.State.Waiting() && (c.action != Discard || len(c.lines) == 0) {
+	if !c.needsMessage() {
 		return nil
 	}
 	message := c.WakeUp()

@@ -77,6 +77,8 @@ func TestSearchFindsTextHoweverItIsWritten(t *testing.T) {
 		{"gzip", gzipped(t, `{"n":"Packed away"}`), "packed AWAY", "body", "Packed away"},
 		{"latin-1", body("{\"n\":\"Stra\xdfe 1\\/2\"}"), "straße 1/2", "body", "Straße 1/2"},
 		{"latin-1 form", body("n=Bj%F6rk"), "BJÖRK", "body", "Björk"},
+		{"compact", body(`{"order":7741,"tags":["a, b",2]}`), `"order": 7741,   "tags": [ "a, b",`, "body", `"order":7741,"tags":["a, b",`},
+		{"spaced", body("{\n  \"cart\" : 15\n}"), `cart":15}`, "body", "cart\" : 15\n}"},
 		{"large", body(noise() + " far down"), "far down", "body", "far down"},
 	}
 	o := localtest.Start(t, localtest.Config).Operator
@@ -98,6 +100,11 @@ func TestSearchFindsTextHoweverItIsWritten(t *testing.T) {
 			t.Errorf("%s: found %s, %+v", c.id, got.ID, got.Excerpt)
 		}
 	}
+}
+
+func TestRespacedJSONIsWholeOnlyAtTheEndOfAWord(t *testing.T) {
+	expect.Equal(t, operator.HasWords(`{"order":8841}`, `"order": 8841`), true)
+	expect.Equal(t, operator.HasWords(`{"order":88412}`, `"order": 8841`), false)
 }
 
 func TestSearchCountsWhatItCannotRead(t *testing.T) {

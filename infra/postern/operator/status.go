@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"postern/shared/delivery/destination"
-	"postern/shared/delivery/flowcontrol"
 	"postern/shared/platform/secrets"
 	"postern/shared/poll"
 	"postern/shared/provider"
@@ -82,34 +81,6 @@ type SourceStatus struct {
 	PolledThrough         time.Time `json:"polled_through,omitzero"`
 }
 
-// DestinationStatus is the health of one destination. State is active, paused or tripped.
-type DestinationStatus struct {
-	Name  string    `json:"name"`
-	State string    `json:"state"`
-	Since time.Time `json:"since,omitzero"`
-	// Throttled means that the destination has answered 429, and gets fewer deliveries at once for now.
-	Throttled     bool    `json:"throttled,omitzero"`
-	RatePerSecond float64 `json:"rate_per_second,omitzero"`
-	Concurrency   int     `json:"concurrency,omitzero"`
-	// Failing means that the destination's latest attempts all failed, whatever State says.
-	// It is false if those attempts were all for one tenant, and the destination is known to serve others.
-	Failing bool `json:"failing"`
-	// LastError is the error of the latest failed attempt. It is empty if a success has followed.
-	LastError   string    `json:"last_error,omitempty"`
-	LastErrorAt time.Time `json:"last_error_at,omitzero"`
-	// Waiting and Dead count the events that the destination has not received.
-	Waiting int `json:"waiting"`
-	Dead    int `json:"dead"`
-	// WaitingPartial and DeadPartial mean that the count is a lower bound, since not all such events were read.
-	WaitingPartial bool `json:"waiting_partial,omitzero"`
-	DeadPartial    bool `json:"dead_partial,omitzero"`
-
-	// mayLag means that the destination may have a backlog, and is not being ramped up slowly on purpose.
-	mayLag bool
-	// flow is what flow control knows of the destination.
-	flow *flowcontrol.State
-}
-
 // Status reads the stack's health from its table and secrets. A source's URL is hooksURL and its name.
 func (o *Operator) Status(ctx context.Context, hooksURL string) (Status, error) {
 	var s Status
@@ -149,7 +120,7 @@ func (o *Operator) Status(ctx context.Context, hooksURL string) (Status, error) 
 		return err
 	})
 	group.Go(func() (err error) {
-		s.Destinations, err = o.destinations(ctx)
+		s.Destinations, err = o.Destinations(ctx, o.Config.DestinationNames())
 		if err == nil {
 			s.Lags, err = o.lags(ctx, s.Destinations)
 		}
@@ -183,6 +154,7 @@ func (o *Operator) Status(ctx context.Context, hooksURL string) (Status, error) 
 	if err := group.Wait(); err != nil {
 		return s, err
 	}
+	s.Lines = withinWaiting(s.Lines, s.Waiting)
 	s.Tenants = busiestTenants(waiting, dead, conflicts)
 	usesTenants := len(s.Tenants) > 0 || o.Config.HasTenantSecrets()
 	s.TenantsPartial = usesTenants && (waiting.partial || dead.partial || conflicts.partial)
@@ -249,30 +221,6 @@ func (o *Operator) sources(ctx context.Context, hooksURL string) ([]SourceStatus
 		s.PreviousSecretMatched = matched
 		s.PolledThrough = cursor.Through
 		list = append(list, s)
-	}
-	return list, nil
-}
-
-func (o *Operator) destinations(ctx context.Context) ([]DestinationStatus, error) {
-	list := []DestinationStatus{}
-	for _, name := range o.Config.DestinationNames() {
-		state, err := flowcontrol.StateOf(name).Read(ctx, o.Records)
-		settings := o.Config.Destinations[name]
-		d := DestinationStatus{
-			Name: name, State: "active", Throttled: state.Throttled, RatePerSecond: settings.Rate.PerSecond(), Concurrency: int(settings.Concurrency),
-			mayLag: state.HasHeld && (settings.Rate > 0 || !state.IsOnRamp(o.Now())), flow: &state,
-		}
-		switch {
-		case err != nil:
-			return nil, err
-		case !state.Paused.IsZero():
-			d.State = "paused"
-			d.Since = state.Paused
-		case !state.Tripped.IsZero():
-			d.State = "tripped"
-			d.Since = state.Tripped
-		}
-		list = append(list, d)
 	}
 	return list, nil
 }

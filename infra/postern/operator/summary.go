@@ -102,7 +102,7 @@ func Summarize(r *record.Record) Summary {
 			s.HeldFor = append(s.HeldFor, d.Destination)
 		}
 	}
-	if OnlyWaitsInLine(r) {
+	if onlyWaitsInLine(r) {
 		s.Due = time.Time{}
 	}
 	for _, skip := range r.Skipped {
@@ -111,16 +111,21 @@ func Summarize(r *record.Record) Summary {
 	return s
 }
 
-// OnlyWaitsInLine reports whether every open delivery of the event waits behind an earlier event.
-func OnlyWaitsInLine(r *record.Record) bool {
+// onlyWaitsInLine reports whether every open delivery of the event waits behind an earlier event.
+func onlyWaitsInLine(r *record.Record) bool {
 	hasOwnTime := func(d record.Delivery) bool { return d.Open() && d.Waits != record.InLine }
 	return r.State == record.Pending && r.Routed() && !slices.ContainsFunc(r.Outstanding.Deliveries, hasOwnTime)
 }
 
 // Note says in a few words why the event is where it is. It is empty if the event finished normally.
 func (s Summary) Note() string {
+	return s.NoteWith(func(t time.Time) string { return t.Format(time.RFC3339) })
+}
+
+// NoteWith is Note with its times written by clock.
+func (s Summary) NoteWith(clock func(time.Time) string) string {
 	var notes []string
-	if note := s.stateNote(); note != "" {
+	if note := s.stateNote(clock); note != "" {
 		notes = append(notes, note)
 	}
 	if len(s.InLineFor) > 0 {
@@ -132,12 +137,12 @@ func (s Summary) Note() string {
 	return strings.Join(notes, "; ")
 }
 
-func (s Summary) stateNote() string {
+func (s Summary) stateNote(clock func(time.Time) string) string {
 	switch {
 	case len(s.HeldFor) > 0:
 		return "held for " + strings.Join(s.HeldFor, ", ")
 	case s.State == record.Pending && len(s.Attempts) > 0 && !s.Due.IsZero():
-		return "due " + s.Due.Format(time.RFC3339)
+		return "due " + clock(s.Due)
 	case s.State == record.Conflict && s.Conflict.Kind == record.SignatureReused:
 		return "a known signature under another id"
 	case s.State == record.Conflict:

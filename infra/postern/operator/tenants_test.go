@@ -201,8 +201,8 @@ func TestAChangeSparesAnotherTenantsEventWithTheSameID(t *testing.T) {
 		if action == operator.Replay {
 			bulk.Filter.State = record.Discarded
 		}
-		keys := []string{spared.Key(), record.Key(record.TenantScope("customers", "acme"), "a")}
-		tally, err := s.Operator.ApplyAll(t.Context(), bulk, keys, func(operator.Tally) {})
+		selected := []operator.Selected{{Key: spared.Key()}, {Key: record.Key(record.TenantScope("customers", "acme"), "a")}}
+		tally, err := s.Operator.ApplyAll(t.Context(), bulk, selected, func(operator.Tally) {})
 		expect.NoError(t, err)
 		expect.Equal(t, tally, operator.Tally{Changed: 1, Skipped: 1})
 	}

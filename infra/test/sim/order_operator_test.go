@@ -23,13 +23,13 @@ func withRoutes(routes string) string {
 
 // redriveAll is `dlq redrive` with no filter.
 func (w *world) redriveAll() {
-	var keys []string
+	var selected []operator.Selected
 	for _, r := range w.rows {
 		r.asked["replay"] = true
-		keys = append(keys, r.item.Key)
+		selected = append(selected, operator.Selected{Key: r.item.Key})
 	}
 	w.operate(func(ctx context.Context, o *operator.Operator) error {
-		_, err := o.ApplyAll(ctx, operator.Bulk{Action: operator.Redrive}, keys, func(operator.Tally) {})
+		_, err := o.ApplyAll(ctx, operator.Bulk{Action: operator.Redrive}, selected, func(operator.Tally) {})
 		return err
 	}, func() {})
 }

@@ -12,9 +12,7 @@ const maxSendDelay = 5 * time.Second
 // hasRoom reports whether the window and the concurrency allow another permit.
 // The caller checks the rate, and holds mu.
 func (d *dispatcher) hasRoom(allowed limits) bool {
-	if allowed.Throttled && d.lease.Window.isFull() {
-		d.lease.Window = window{Size: 1, Doubling: true}
-	}
+	d.lease.Window.startAfter429(allowed)
 	sendDelay := time.Duration(d.unsent) * d.lease.interval(allowed)
 	widest := allowed.widestWindow()
 	room := min(d.lease.Window.room(widest), widest-d.lease.LeftInFlight.count(allowed.now))

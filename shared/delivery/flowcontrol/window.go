@@ -30,6 +30,13 @@ type window struct {
 
 func (w window) isFull() bool { return w.Size == 0 }
 
+// startAfter429 narrows a full window to one, if the destination answered 429 while it was open.
+func (w *window) startAfter429(allowed limits) {
+	if allowed.Throttled && w.isFull() {
+		*w = window{Size: 1, Doubling: true}
+	}
+}
+
 func (w window) size(widest int) float64 {
 	if w.isFull() {
 		return float64(widest)

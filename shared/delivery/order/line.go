@@ -66,6 +66,21 @@ func (l Line) Front(now time.Time) string {
 	return ""
 }
 
+// Leading lists the keys of up to most records, from Front on. It does not read pages.
+func (l Line) Leading(now time.Time, most int) []string {
+	front := l.Front(now)
+	if front == "" {
+		return nil
+	}
+	keys := []string{front}
+	for _, e := range l.state().Head {
+		if e.Record != front && len(keys) < most {
+			keys = append(keys, e.Record)
+		}
+	}
+	return keys
+}
+
 // IsFreeFor reports whether the record is first, and no attempt has the turn.
 func (l Line) IsFreeFor(recordKey string, now time.Time) bool {
 	return !l.state().Turn.isHeld(now) && l.Front(now) == recordKey

@@ -132,7 +132,7 @@ func (d draft) signInto(target field.Field, key []byte, lead string) error {
 	d.SignedURL = d.URL
 	content, err := d.SignedContent()
 	if err != nil {
-		return fmt.Errorf("the request lacks a part of %q, or holds one twice", s.Signed)
+		return d.whyUnsignable()
 	}
 	// A scheme whose algorithm is a token sends the key itself.
 	text := string(key)
@@ -145,6 +145,19 @@ func (d draft) signInto(target field.Field, key []byte, lead string) error {
 	}
 	d.Put(target, lead+d.SignatureLocation().FirstPrefix()+text)
 	return nil
+}
+
+// whyUnsignable names the field for which the signed text cannot be made.
+func (d draft) whyUnsignable() error {
+	for _, f := range d.Scheme.Signed.Fields() {
+		if f.In(field.InHeader) && d.Get(f) == "" {
+			return fmt.Errorf("the request lacks the header `%s`, which the provider signs; add it", f[0].Name)
+		}
+		if slices.ContainsFunc(f, d.Ambiguous) {
+			return fmt.Errorf("the provider signs `%s`, so the body must be well formed, and have one plain value there at most", f)
+		}
+	}
+	return errors.New("a field that the provider signs can be read in two ways; send the body in UTF-8, with each field once")
 }
 
 // ErrPrivateKey means that the source's public key is not a development key, so Postern lacks the private key.

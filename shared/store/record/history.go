@@ -25,7 +25,7 @@ type Change struct {
 func WithChange(history []Change, c Change) []Change {
 	c.At = stamp(c.At)
 	c.By = Clip(c.By, maxChangeBy)
-	c.Reason = Clip(c.Reason, MaxChangeReason)
+	c.Reason = Cut(c.Reason, MaxChangeReason)
 	dropped := max(len(history)+1-MaxChanges, 0)
 	return append(slices.Clone(history[dropped:]), c)
 }

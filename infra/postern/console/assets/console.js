@@ -31,8 +31,15 @@ addEventListener("submit", (event) => {
   else loading();
 });
 
+function isEdited(form) {
+  return [...form.querySelectorAll("input, textarea")].some((field) => field.value !== field.defaultValue);
+}
+
 addEventListener("click", async (event) => {
   const link = event.target.closest("a[href^='/']");
+  if (link?.matches("[data-leaves-form]") && isEdited(link.closest("form")) && !confirm("Leave this source, and lose your edit?")) {
+    return event.preventDefault();
+  }
   if (link && !event.ctrlKey && !event.metaKey && !event.shiftKey) loading();
   const button = event.target.closest("[data-copy]");
   if (!button) return;
@@ -160,7 +167,7 @@ async function refresh(live, every) {
   const before = states();
   const next = Number(page.body.dataset.refresh);
   update(live, page.querySelector("[data-live]"));
-  update(redrives, page.getElementById("redrives"));
+  update(banners, page.getElementById("banners"));
   // A notice describes the state just after a change, so it goes once the state moves on.
   if (states() !== before || !next) document.getElementById("notice")?.remove();
   readAt = new Date();
@@ -179,17 +186,17 @@ async function keepLive(live, every) {
   }
 }
 
-// watchRedrives keeps the redrive banners up to date, even on a page that is not live.
-async function watchRedrives() {
-  while (redrives.querySelector("[data-running]")) {
+// watchRedrive keeps the banner of a redrive up to date, even on a page that is not live.
+async function watchRedrive() {
+  while (banners.querySelector("[data-running]")) {
     await sleep(1000);
-    const { page, problem } = await read(redrives.dataset.address);
+    const { page, problem } = await read(banners.dataset.address);
     if (!page) return say(problem);
     await until(() => !pressed);
-    update(redrives, page.getElementById("redrives"));
+    update(banners, page.getElementById("banners"));
   }
 }
 
-const redrives = document.getElementById("redrives");
+const banners = document.getElementById("banners");
 keepLive(document.querySelector("[data-live]"), Number(document.body.dataset.refresh));
-watchRedrives();
+watchRedrive();

@@ -1,0 +1,74 @@
+package console
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"postern/infra/postern/operator"
+	"postern/shared/config"
+	"postern/shared/store/record"
+)
+
+// forecast is what an action would do to an event, as the code that carries the action out has planned it.
+type forecast struct {
+	operator.Planned
+	// held lists the event's destinations that get nothing for now.
+	held []operator.DestinationStatus
+}
+
+// forecastOf returns an operator.NotAllowed if the event does not allow the action.
+func (c *Console) forecastOf(ctx context.Context, action operator.Action, stored *record.Record) (f forecast, err error) {
+	o := c.operator()
+	f.Planned, err = o.Plan(ctx, operator.Bulk{Action: action}, stored)
+	if err != nil {
+		return f, err
+	}
+	f.held, err = o.Held(ctx, f.withoutSkips(f.Owed))
+	return f, err
+}
+
+// withoutSkips leaves out the destinations that would skip the event as late.
+func (f forecast) withoutSkips(destinations []string) []string {
+	return slices.DeleteFunc(slices.Clone(destinations), func(name string) bool { return f.Late[name] == config.SkipLate })
+}
+
+// delivered names the destinations that would really get the event.
+func (f forecast) delivered() []string { return f.withoutSkips(f.Recipients) }
+
+// remarks says, in a sentence each, how the outcome differs from a plain first delivery.
+func (f forecast) remarks() string {
+	var sentences []string
+	for _, name := range f.withoutSkips(f.Repeats) {
+		sentences = append(sentences, name+" has had it, and gets it again.")
+	}
+	for _, name := range f.Recipients {
+		switch f.Late[name] {
+		case config.DeliverLate:
+			sentences = append(sentences, name+" has a later event, so this one comes late.")
+		case config.SkipLate:
+			sentences = append(sentences, name+" has a later event, so this one is skipped there.")
+		}
+	}
+	for _, name := range f.Unjudged {
+		sentences = append(sentences, "A route to "+name+" fails on this event, so that delivery would be dead at once.")
+	}
+	if len(f.Owed) == 0 && len(f.Unjudged) == 0 {
+		sentences = append(sentences, "Today's routes send it to no destination that lacks it.")
+	}
+	for _, d := range f.held {
+		sentences = append(sentences, d.Hold()+".")
+	}
+	return strings.Join(sentences, " ")
+}
+
+// noticeName names the notice that reports the action once it is stored.
+func (f forecast) noticeName() string {
+	switch {
+	case len(f.held) > 0:
+		return "held"
+	case len(f.delivered()) == 0:
+		return "nothing"
+	}
+	return "queued"
+}
