@@ -210,3 +210,17 @@ func TestEraseSaysWhatItLeaves(t *testing.T) {
 	do(t, s, "events discard --source pay --yes").want(0, "changed 2 events")
 	do(t, s, "events erase --source pay --yes").want(0, "changed 2 events").lacks("unfinished")
 }
+
+func TestCommandsSayThatAPauseHoldsAnEvent(t *testing.T) {
+	t.Parallel()
+	const warning = "warning: shop is paused, so its events are held until it is resumed; run: "
+	s := localtest.Start(t, localtest.Config)
+	do(t, s, "pause shop").want(0)
+	s.Send("pay", `{"id":"a"}`, http.StatusOK)
+	s.Drain()
+	do(t, s, "events show pay a").want(0, "For shop", "the destination is paused")
+	do(t, s, "events retry pay a").want(0, warning, "resume shop")
+	do(t, s, "events retry --source pay --dry-run").want(0, warning)
+	do(t, s, "events replay --source pay --yes").want(0, warning)
+	do(t, s, "events discard pay a").want(0).lacks("warning")
+}

@@ -48,6 +48,19 @@ func TestCommandsSayWhatAnEventWaitsBehind(t *testing.T) {
 	do(t, s, "status").want(0).lacks("In line")
 }
 
+func TestStatusCountsNoDiscardedEventOfALongLine(t *testing.T) {
+	t.Parallel()
+	s := localtest.Start(t, localtest.Ordered("deliver"))
+	block(s, "sub", "first")
+	for version := range 120 {
+		s.Send("pay", localtest.Change(fmt.Sprint("later-", version), "sub", 1+version), http.StatusOK)
+	}
+	do(t, s, "status").want(0, "up to 120 events of pay for shop")
+	do(t, s, "status --json").want(0, `"behind":120,"behind_at_most":true`)
+	do(t, s, "events discard --contains later- --yes").want(0, "changed 120 events")
+	do(t, s, "status").want(0).lacks("In line")
+}
+
 func TestCommandsSayWhatSupersededAnEvent(t *testing.T) {
 	t.Parallel()
 	s := localtest.Start(t, localtest.Ordered("skip"))

@@ -71,8 +71,8 @@ func TestAPauseIsNamedWhereverItHoldsAnEvent(t *testing.T) {
 	s.get(pageOfA, http.StatusOK, "its next attempt is due at", "Retry now")
 
 	s.post("/destination?name=shop", "action=pause", http.StatusOK, `id="destination-shop"`)
-	lacks(t, s.get(pageOfA, http.StatusOK, hold, link), "Retry now")
-	lacks(t, s.post(pageOfA, retry, http.StatusOK, "a destination holds the event", hold, link), "Queued")
+	lacks(t, s.get(pageOfA, http.StatusOK, "the destination is paused", link), "Retry now")
+	lacks(t, s.post(pageOfA, retry, http.StatusOK, "a destination holds the event", link), "Queued")
 	s.get("/event?source=pay&id=dead", http.StatusOK, "delivering to shop? "+hold)
 	s.get("/confirm", http.StatusOK, hold, link)
 	s.redrive("", "", hold, link)

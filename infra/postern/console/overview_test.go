@@ -46,7 +46,7 @@ func TestOverviewSaysThatARetryAfterHoldsADestination(t *testing.T) {
 	s.Send("pay", `{"id":"a"}`, http.StatusOK)
 	s.Drain()
 	lacks(t, s.get("/", http.StatusOK, "as its Retry-After asks", `value="resume"`), "Delivering")
-	s.get(pageOfA, http.StatusOK, "shop answered 429, so its events are held")
+	s.get(pageOfA, http.StatusOK, "the destination answered 429, so its events are held")
 }
 
 func TestConfigurationIsTheStacksOwn(t *testing.T) {

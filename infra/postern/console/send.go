@@ -120,7 +120,7 @@ func (c *Console) send(r *http.Request) (reply, error) {
 		request, err = from.Spoil(sender.Flaw(r.FormValue("flaw")), request, now)
 	}
 	if err != nil {
-		return backToForm(draft{problem: err.Error()}), nil
+		return backToForm(draft{problem: err.Error()}), nil //nolint:nilerr // the form shows the mistake
 	}
 	answer, err := sender.Post(r.Context(), request)
 	if err != nil {

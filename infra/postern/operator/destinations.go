@@ -94,14 +94,17 @@ func (o *Operator) destination(ctx context.Context, name string) (DestinationSta
 func (d DestinationStatus) IsHeld() bool { return d.Hold() != "" }
 
 // Hold says what keeps deliveries from the destination, and for how long. It is empty if nothing does.
-func (d DestinationStatus) Hold() string {
+func (d DestinationStatus) Hold() string { return d.holdOf(d.Name) }
+
+// holdOf is Hold with another name for the destination.
+func (d DestinationStatus) holdOf(subject string) string {
 	switch {
 	case d.State == "paused":
-		return d.Name + " is paused, so its events are held until it is resumed"
+		return subject + " is paused, so its events are held until it is resumed"
 	case d.State == "tripped":
-		return d.Name + " has tripped its breaker, so its events are held until a probe succeeds or it is resumed"
+		return subject + " has tripped its breaker, so its events are held until a probe succeeds or it is resumed"
 	case !d.RetryAt.IsZero():
-		return d.Name + " answered 429, so its events are held until its Retry-After ends or it is resumed"
+		return subject + " answered 429, so its events are held until its Retry-After ends or it is resumed"
 	}
 	return ""
 }

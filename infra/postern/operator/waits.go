@@ -62,7 +62,7 @@ func (w Wait) Why(clock func(time.Time) string) string {
 	case d.Running != 0:
 		return "an attempt was cut off, and sweep will start another"
 	case w.IsHeld():
-		return w.Destination.Hold()
+		return w.Destination.holdOf("the destination")
 	case d.Waits == record.InLine:
 		return "it waits in line for the earlier events with its order key"
 	case d.Waits == record.InBacklog:
