@@ -156,7 +156,7 @@ func (a *app) selectEvents(ctx context.Context, t *target, b operator.Bulk) (sel
 		if err != nil {
 			return selection{}, errors.Join(err, bar.Finish())
 		}
-		selected.events = append(selected.events, b.Choose(planned.Record))
+		selected.events = append(selected.events, b.Selected(planned.Record))
 		selected.noteEffects(planned.Planned)
 		selected.anyDead = selected.anyDead || planned.State == record.Dead
 	}

@@ -135,7 +135,7 @@ func (a *app) changeOne(ctx context.Context, f changeFlags, name operator.Name) 
 			return err
 		}
 	}
-	after, err := t.ApplyOne(ctx, f.Bulk, before.Key())
+	after, err := t.ApplyOne(ctx, f.Bulk, operator.Selected{Key: before.Key()})
 	if err != nil {
 		return fmt.Errorf("%s %s: %w", f.Action, label, err)
 	}

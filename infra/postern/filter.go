@@ -22,7 +22,7 @@ func (a *app) addFilterFlags(cmd *cobra.Command, f *operator.Filter) {
 	flags.StringVar(&f.Tenant, "tenant", "", "only events of this `TENANT`; letter case counts")
 	flags.StringVar(&f.Type, "type", "", "only events whose type fits this `PATTERN`, such as 'payment.*'")
 	flags.StringVar(&f.Destination, "destination", "", "only events that lack this `DESTINATION`, or that finished and were routed to it")
-	flags.StringVar(&f.Contains, "contains", "", "only events with this `TEXT`, in any letter case, in the id, delivery key, path, query, headers or body")
+	flags.StringVar(&f.Contains, "contains", "", "only events with this `TEXT`, in any letter case or JSON spacing, in the id, delivery key, path, query, headers or body")
 	flags.Var(parsedFlag(&f.Where, "JQ", parseWhere), "where", "only events for which this jq expression holds, such as '.amount > 100'")
 	addSpanFlags(cmd, f)
 	// Registering fails only for a flag that does not exist.

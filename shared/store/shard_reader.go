@@ -32,6 +32,8 @@ func (r *shardReader) fill(ctx context.Context, table Table) error {
 		r.entries = slices.DeleteFunc(page.Entries, r.hasRead)
 		r.ended = page.Next == nil
 		r.moveEdge()
+		// With room for twice what was read at the edge, a full page always holds an unread entry.
+		r.query.Limit = max(min(2*r.query.Limit, pageSize), 2*len(r.readAtEdge))
 		if isFull {
 			r.query.After = nil
 		} else {
@@ -44,7 +46,7 @@ func (r *shardReader) fill(ctx context.Context, table Table) error {
 
 func (r *shardReader) hasRead(e Entry) bool { return e.At.Equal(r.edge) && r.readAtEdge[e.Key] }
 
-// moveEdge has the next query start at the time of the last entry, with room for more than was read at that time.
+// moveEdge has the next query start at the time of the last entry.
 func (r *shardReader) moveEdge() {
 	if r.ended || len(r.entries) == 0 {
 		return
@@ -64,5 +66,4 @@ func (r *shardReader) moveEdge() {
 	} else {
 		r.query.From = r.edge
 	}
-	r.query.Limit = max(min(2*r.query.Limit, pageSize), 2*len(r.readAtEdge))
 }

@@ -140,7 +140,7 @@ func (c *Console) applyBetweenAttempts(ctx context.Context, b operator.Bulk, sel
 	defer cancel()
 	for {
 		// A change that has begun must send its message, even if the browser leaves.
-		_, err := c.operator().ApplyTo(context.WithoutCancel(ctx), b, selected)
+		_, err := c.operator().ApplyOne(context.WithoutCancel(ctx), b, selected)
 		if !errors.Is(err, record.ErrLeased) || !sleep.For(patience, leaseCheckEvery) {
 			return err
 		}

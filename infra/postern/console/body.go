@@ -18,6 +18,8 @@ const (
 	maxShown = 256 << 10
 	// maxDumped is the most bytes that a page shows in hex.
 	maxDumped = 4 << 10
+	// bytesPerStrayControl is the least text that a body must have for each control character, to be shown as text.
+	bytesPerStrayControl = 20
 )
 
 // bodyView is an event's request as its page shows it.
@@ -43,10 +45,16 @@ func bodyOf(e operator.Event, raw bool) bodyView {
 	return v
 }
 
-// textOf is the body as text, unless a page could not show some of its characters.
+// textOf is the body as text, unless more than a few of its characters are invisible.
 func textOf(e operator.Event) (text string, isText bool) {
 	text, isText = e.Readable()
-	if !isText || strings.ContainsFunc(text, isInvisible) {
+	invisible := 0
+	for _, r := range text {
+		if isInvisible(r) {
+			invisible++
+		}
+	}
+	if !isText || invisible*bytesPerStrayControl > len(text) {
 		return "", false
 	}
 	return text, true
@@ -74,7 +82,7 @@ func shown(e operator.Event, raw bool) string {
 	if !raw {
 		text = operator.Format([]byte(text))
 	}
-	return record.Cut(text, maxShown)
+	return visible(record.Cut(text, maxShown))
 }
 
 // formField is a decoded name and value of a form.
@@ -117,6 +125,8 @@ func remarkOn(e operator.Event) string {
 		return "It is not text, so its bytes are shown in hex."
 	case len(text) > maxShown:
 		return "Only its start is shown. Download it for the rest."
+	case strings.ContainsFunc(text, isInvisible):
+		return "Its control characters are shown as symbols." + downloadIsExact
 	case e.Decoded != "":
 		return "It is shown decoded, as its sender declares it." + downloadIsExact
 	case e.Body == nil:

@@ -274,7 +274,7 @@ func TestOneRedriveRunsAtATimeAndCanBeStopped(t *testing.T) {
 	s.Await("pay", " a ", record.Pending)
 	s.redrive("", "", "Nothing was started")
 	s.post("/stop?n=1", "", http.StatusOK)
-	s.awaits("/redrive?n=1", "You stopped it, with 1 of 2 redriven; 1 still dead")
+	s.awaits("/redrive?n=1", "You stopped it, with 1 of 2 redriven; 1 untouched")
 	if strings.Contains(s.get("/redrive?n=1&did=busy", http.StatusOK), "under way") {
 		t.Error("a redrive that has ended is said to be under way")
 	}

@@ -101,7 +101,7 @@ func (c *Console) readDead(ctx context.Context, f deadFilter) (deadEvents, error
 func (d *deadEvents) add(group *deadGroup, stored *record.Record, planned operator.Planned) {
 	d.Count++
 	d.HasTenants = d.HasTenants || stored.Tenant != ""
-	d.events = append(d.events, redriveAll.Choose(stored))
+	d.events = append(d.events, redriveAll.Selected(stored))
 	d.Recipients.Add(planned)
 	group.Count++
 	group.Recipients.Add(planned)

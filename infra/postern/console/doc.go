@@ -8,6 +8,6 @@
 //
 // While its tab is visible, the list of events reads about 50 records and 16 index pages every 3 seconds.
 // The overview reads 200 records, the index of unfinished events and up to 200 lines every 10 seconds,
-// and up to 100 records of each line that it shows.
+// and up to 25 records of each of the 40 longest.
 // The page of dead letters reads every dead record once, for 10 seconds at most.
 package console

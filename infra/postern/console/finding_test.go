@@ -213,6 +213,7 @@ func TestBodiesAreShownAndDownloaded(t *testing.T) {
 		"form":     {"content-type", "application/x-www-form-urlencoded", "to=%2B44+20&n=Zo%EB", "<dd>+44 20</dd><dt>n</dt><dd>Zoë"},
 		"binary":   {"content-type", "image/png", "\x89PNG\x00", "It is not text"},
 		"protobuf": {"content-type", "application/x-protobuf", "\x0a\x02hi\x10\x01", "0a 02 68 69 10 01"},
+		"stray":    {"content-type", "text/plain", "a line of ordinary text, \x1b[1min bold", "text, ␛[1min bold"},
 		"control":  {"content-type", "application/x-www-form-urlencoded", "a=b%00c", "<dd>b␀c</dd>"},
 		"identity": {"content-encoding", "identity", "plain", "plain</pre>"},
 	} {

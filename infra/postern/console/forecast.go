@@ -38,28 +38,28 @@ func (f forecast) delivered() []string { return f.withoutSkips(f.Recipients) }
 
 // remarks says, in a sentence each, how the outcome differs from a plain first delivery.
 func (f forecast) remarks() string {
-	var sentences []string
+	var remarks []string
 	for _, name := range f.withoutSkips(f.Repeats) {
-		sentences = append(sentences, name+" has had it, and gets it again.")
+		remarks = append(remarks, name+" has had it, and gets it again.")
 	}
 	for _, name := range f.Recipients {
 		switch f.Late[name] {
 		case config.DeliverLate:
-			sentences = append(sentences, name+" has a later event, so this one comes late.")
+			remarks = append(remarks, name+" has a later event, so this one comes late.")
 		case config.SkipLate:
-			sentences = append(sentences, name+" has a later event, so this one is skipped there.")
+			remarks = append(remarks, name+" has a later event, so this one is skipped there.")
 		}
 	}
 	for _, name := range f.Unjudged {
-		sentences = append(sentences, "A route to "+name+" fails on this event, so that delivery would be dead at once.")
+		remarks = append(remarks, "A route to "+name+" fails on this event, so that delivery would be dead at once.")
 	}
 	if len(f.Owed) == 0 && len(f.Unjudged) == 0 {
-		sentences = append(sentences, "Today's routes send it to no destination that lacks it.")
+		remarks = append(remarks, "Today's routes send it to no destination that lacks it.")
 	}
 	for _, d := range f.held {
-		sentences = append(sentences, d.Hold()+".")
+		remarks = append(remarks, d.Hold()+".")
 	}
-	return strings.Join(sentences, " ")
+	return strings.Join(remarks, " ")
 }
 
 // noticeName names the notice that reports the action once it is stored.

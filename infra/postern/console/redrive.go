@@ -41,14 +41,14 @@ type redrive struct {
 // Account says what has become of the events, in numbers that add up to Total.
 func (r redrive) Account() string {
 	parts := []string{fmt.Sprintf("%d of %d redriven", r.Changed, r.Total)}
-	for _, part := range []struct {
-		count int
-		fate  string
-	}{{r.Skipped, "left alone, having changed since the confirmation"}, {len(r.InDoubt), "in doubt"}, {r.Total - r.Done() - len(r.InDoubt), "still dead"}} {
-		if part.count > 0 {
-			parts = append(parts, fmt.Sprint(part.count, " ", part.fate))
+	add := func(count int, fate string) {
+		if count > 0 {
+			parts = append(parts, fmt.Sprint(count, " ", fate))
 		}
 	}
+	add(r.Skipped, "left alone, having changed since the confirmation")
+	add(len(r.InDoubt), "in doubt")
+	add(r.Total-r.Done()-len(r.InDoubt), "untouched")
 	return strings.Join(parts, "; ")
 }
 
@@ -155,6 +155,7 @@ func (c *Console) runRedrive(ctx context.Context, rate config.Rate, job *redrive
 	defer c.mu.Unlock()
 	job.Tally = tally
 	job.Ended = true
+	job.selection.events = nil // the console keeps every redrive, for its page
 	if err != nil && !onlyCanceled(err) {
 		failure := describe(err)
 		job.Failure = &failure

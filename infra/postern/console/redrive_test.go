@@ -45,7 +45,7 @@ func TestRedriveWhoseAnswersAreLostNamesTheEventsInDoubt(t *testing.T) {
 	s.kill(http.StatusGone, "a", "b", "c")
 	tr.set(func() { tr.cut = "PutItem" })
 	s.redrive("", "1/h")
-	page := s.awaits("/redrive?n=1", "It failed, with 0 of 3 redriven; 1 in doubt; 2 still dead")
+	page := s.awaits("/redrive?n=1", "It failed, with 0 of 3 redriven; 1 in doubt; 2 untouched")
 	expect.Equal(t, capture(t, page, `(?s)the write got no answer.*?>(\w+)</a>`), "a")
 	s.Record("pay", "a", record.Pending)
 }
@@ -59,7 +59,7 @@ func TestClosingAccountsForARedriveWhoseMessagesHang(t *testing.T) {
 	s.awaits("/redrive?n=1", "1 of 3")
 	s.console.Close()
 	account, tally := s.console.UnfinishedRedrive()
-	expect.Equal(t, account, "1 of 3 redriven; 2 still dead")
+	expect.Equal(t, account, "1 of 3 redriven; 2 untouched")
 	expect.Equal(t, tally.Unwoken, []operator.Name{{Source: "pay", ID: "a"}})
 }
 
@@ -70,7 +70,7 @@ func TestOnlyTheLatestFailedRedriveHasABanner(t *testing.T) {
 	tr.set(func() { tr.denied = "PutItem" })
 	for _, number := range []string{"1", "2"} {
 		s.redrive("", "")
-		s.awaits("/redrive?n="+number, "It failed, with 0 of 1 redriven; 1 still dead")
+		s.awaits("/redrive?n="+number, "It failed, with 0 of 1 redriven; 1 untouched")
 	}
 	expect.Equal(t, strings.Count(s.get("/dead", http.StatusOK), "A redrive failed"), 1)
 	tr.set(func() { tr.denied = "" })

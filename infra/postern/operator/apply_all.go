@@ -71,7 +71,7 @@ func (run *bulkRun) apply(ctx context.Context, selected Selected, ready <-chan s
 	close(done)
 	wakeErr := run.operator.wake(ctx, c)
 	if wakeErr == nil {
-		run.count(func(t *Tally) { t.Unwoken = without(t.Unwoken, NameOf(c.Record)) })
+		run.count(func(t *Tally) { t.Unwoken = withoutName(t.Unwoken, NameOf(c.Record)) })
 	}
 	return storedBut(errors.Join(joinErr, wakeErr))
 }
@@ -88,24 +88,10 @@ func (run *bulkRun) write(ctx context.Context, selected Selected) (changed, erro
 			return err
 		}
 		name = NameOf(r)
-		run.count(func(t *Tally) { t.InDoubt = with(t.InDoubt, name) })
+		run.count(func(t *Tally) { t.InDoubt = withName(t.InDoubt, name) })
 		return nil
 	})
-	if errors.Is(err, errInDoubt) {
-		return c, err
-	}
-	run.count(func(t *Tally) {
-		t.InDoubt = without(t.InDoubt, name)
-		switch {
-		case isSkip(err):
-			t.Skipped++
-		case err == nil && c.needsMessage():
-			t.Changed++
-			t.Unwoken = with(t.Unwoken, name)
-		case err == nil, errors.Is(err, ErrStored):
-			t.Changed++
-		}
-	})
+	run.count(func(t *Tally) { t.noteWrite(name, c, err) })
 	return c, err
 }
 

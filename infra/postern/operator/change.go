@@ -7,9 +7,6 @@ import (
 
 	"postern/shared/store"
 	"postern/shared/store/record"
-
-	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
-	"github.com/aws/smithy-go"
 )
 
 // Action is a change that an operator can make to an event.
@@ -29,18 +26,13 @@ type NotAllowed struct{ error }
 
 func (r NotAllowed) Unwrap() error { return r.error }
 
-// Apply changes one record by a conditional write.
+// Apply is ApplyOne with no options, for whatever revision the record has.
 func (o *Operator) Apply(ctx context.Context, action Action, key string) (*record.Record, error) {
-	return o.ApplyOne(ctx, Bulk{Action: action}, key)
+	return o.ApplyOne(ctx, Bulk{Action: action}, Selected{Key: key})
 }
 
-// ApplyOne is Apply with a bulk change's options. Its filter is not looked at.
-func (o *Operator) ApplyOne(ctx context.Context, b Bulk, key string) (*record.Record, error) {
-	return o.ApplyTo(ctx, b, Selected{Key: key})
-}
-
-// ApplyTo is ApplyOne for an event that a person chose, so that a stale page cannot repeat an action.
-func (o *Operator) ApplyTo(ctx context.Context, b Bulk, selected Selected) (*record.Record, error) {
+// ApplyOne changes one record by a conditional write. It takes the bulk change's options, but not its filter.
+func (o *Operator) ApplyOne(ctx context.Context, b Bulk, selected Selected) (*record.Record, error) {
 	c, err := o.write(ctx, b, selected.Key, selected.checkRevision)
 	if err != nil {
 		return c.Record, err
@@ -69,7 +61,7 @@ func (o *Operator) write(ctx context.Context, b Bulk, key string, check func(*re
 			return err
 		}
 		c.History = record.WithChange(c.History, entry)
-		return doubted(o.save(ctx, b.Action, c.Record))
+		return o.save(ctx, b.Action, c.Record)
 	})
 	return c, err
 }
@@ -81,25 +73,7 @@ func (o *Operator) save(ctx context.Context, action Action, r *record.Record) er
 	case o.Config.ErasesOnFinish(r):
 		return o.eraseOnFinish(ctx, r)
 	}
-	return o.Records.Replace(ctx, r)
-}
-
-// errInDoubt is wrapped by the error of a write that AWS did not refuse. The write may have taken effect.
-var errInDoubt = errors.New("the change may have been stored")
-
-// doubted wraps the error of a failed call in errInDoubt, unless AWS refused the call or the change is known to be stored.
-func doubted(err error) error {
-	_, isFailedCall := errors.AsType[*smithy.OperationError](err)
-	if !isFailedCall || IsRefusal(err) || errors.Is(err, ErrStored) {
-		return err
-	}
-	return fmt.Errorf("%w: %w", errInDoubt, err)
-}
-
-// IsRefusal reports whether AWS refused a call, which then had no effect.
-func IsRefusal(err error) bool {
-	response, hasResponse := errors.AsType[*awshttp.ResponseError](err)
-	return hasResponse && response.HTTPStatusCode()/100 == 4
+	return o.replace(ctx, r)
 }
 
 func (o *Operator) change(action Action, r *record.Record) error {

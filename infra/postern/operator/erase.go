@@ -44,7 +44,7 @@ func (o *Operator) eraseOnFinish(ctx context.Context, r *record.Record) error {
 func (o *Operator) replaceErased(ctx context.Context, r *record.Record, payload record.Payload, remove func(context.Context, string) error) error {
 	object := r.Object
 	o.Config.Erase(r, payload, o.Now())
-	if err := o.Records.Replace(ctx, r); err != nil || object == "" {
+	if err := o.replace(ctx, r); err != nil || object == "" {
 		return err
 	}
 	if err := remove(ctx, object); err != nil {

@@ -2,8 +2,6 @@ package operator
 
 import (
 	"iter"
-	"regexp"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -34,15 +32,15 @@ type Excerpt struct {
 type finder struct {
 	// wanted has been through fold.
 	wanted string
-	// respaced matches wanted with any spacing that JSON allows. It is nil unless wanted looks like a piece of JSON.
-	respaced *regexp.Regexp
+	// compacted is wanted without the spacing of JSON. It is empty unless wanted is a piece of JSON.
+	compacted string
 	// best is the first match of whole words, or failing that the first match.
 	best Excerpt
 }
 
 func newFinder(wanted string) *finder {
 	wanted = fold(AsText(wanted))
-	return &finder{wanted: wanted, respaced: respacedPattern(wanted)}
+	return &finder{wanted: wanted, compacted: compactPiece(wanted)}
 }
 
 // found reports whether there is any match. An empty wanted text always matches.
@@ -69,7 +67,10 @@ func (f *finder) lookThrough(parts iter.Seq2[Part, string]) {
 // lookUnderEscapes looks in the text as it is, and then under up to that many layers of escaping or base64.
 func (f *finder) lookUnderEscapes(part Part, text string, layers int) {
 	text = AsText(text)
-	f.lookIn(part, text)
+	f.lookIn(part, text, f.wanted)
+	if !f.foundWhole() && f.compacted != "" && startsAsJSON(text) {
+		f.lookIn(part, compactJSON(text), f.compacted)
+	}
 	if f.foundWhole() || layers == 0 {
 		return
 	}
@@ -81,33 +82,18 @@ func (f *finder) lookUnderEscapes(part Part, text string, layers int) {
 	}
 }
 
-func (f *finder) lookIn(part Part, text string) {
+func (f *finder) lookIn(part Part, text, wanted string) {
 	folded := fold(text)
-	for _, spelling := range f.spellingsIn(folded) {
-		whole := indexOfWhole(folded, spelling)
-		if whole >= 0 {
-			f.best = excerptAfter(folded[:whole], spelling, part, text)
-			return
-		}
-		if !f.found() {
-			before, _, _ := strings.Cut(folded, spelling)
-			f.best = excerptAfter(before, spelling, part, text)
-			f.best.Partial = true
-		}
+	first := strings.Index(folded, wanted)
+	if first < 0 {
+		return
 	}
-}
-
-// spellingsIn lists the ways in which a folded text has the wanted text.
-func (f *finder) spellingsIn(folded string) []string {
-	if f.respaced != nil && startsAsJSON(folded) {
-		spellings := f.respaced.FindAllString(folded, -1)
-		slices.Sort(spellings)
-		return slices.Compact(spellings)
+	if whole := indexOfWhole(folded, wanted); whole >= 0 {
+		f.best = excerptAfter(folded[:whole], wanted, part, text)
+	} else if !f.found() {
+		f.best = excerptAfter(folded[:first], wanted, part, text)
+		f.best.Partial = true
 	}
-	if strings.Contains(folded, f.wanted) {
-		return []string{f.wanted}
-	}
-	return nil
 }
 
 // excerptAfter cuts out the match that follows a prefix of the folded text.

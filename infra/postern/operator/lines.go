@@ -15,9 +15,12 @@ import (
 )
 
 const (
-	// maxLinesRead bounds the cost of a status, which the console asks for every 10 seconds.
-	maxLinesRead  = 200
 	maxLinesShown = 20
+	// These bound the cost of a status, which the console asks for every 10 seconds.
+	// Of the lines that are read, the longest are described, which takes reading their leading records.
+	maxLinesRead      = 200
+	maxLinesDescribed = 2 * maxLinesShown
+	maxLeading        = 25
 )
 
 // Line is the events of one order key that wait behind another, as --json prints it.
@@ -106,7 +109,7 @@ func (o *Operator) describeLine(ctx context.Context, line order.Line) (Line, err
 	if line.Length() < 2 {
 		return Line{}, nil
 	}
-	leading := line.Leading(o.Now(), store.MaxBatch)
+	leading := line.Leading(o.Now(), maxLeading)
 	records, err := o.Records.GetMany(ctx, leading)
 	if err != nil {
 		return Line{}, err
@@ -138,19 +141,17 @@ func (o *Operator) blockedLines(ctx context.Context) (_ []Line, partial bool, er
 	if err != nil {
 		return nil, false, err
 	}
-	// Describing a line reads its records, so only as many of the longest are described as it takes to fill the list.
+	stored = slices.DeleteFunc(stored, func(line order.Line) bool { return line.Length() < 2 })
 	slices.SortStableFunc(stored, func(a, b order.Line) int { return cmp.Compare(b.Length(), a.Length()) })
-	lines := []Line{}
-	for longest := range slices.Chunk(stored, maxLinesShown+1) {
-		described, err := sideBySide(ctx, longest, o.describeLine)
-		if err != nil {
-			return nil, false, err
-		}
-		lines = append(lines, slices.DeleteFunc(described, Line.isClear)...)
-		if len(lines) > maxLinesShown {
-			break
-		}
+	if len(stored) > maxLinesDescribed {
+		stored = stored[:maxLinesDescribed]
+		partial = true
 	}
+	lines, err := sideBySide(ctx, stored, o.describeLine)
+	if err != nil {
+		return nil, false, err
+	}
+	lines = slices.DeleteFunc(lines, Line.isClear)
 	slices.SortFunc(lines, func(a, b Line) int {
 		return cmp.Or(cmp.Compare(b.Behind, a.Behind), a.First.ReceivedAt.Compare(b.First.ReceivedAt), cmp.Compare(a.Destination, b.Destination))
 	})

@@ -14,7 +14,7 @@ type Selected struct {
 }
 
 // RevisionOf changes when anyone acts on the event, and when the event finishes.
-// Unlike a record's version it outlasts failed attempts, which do not make a person's decision out of date.
+// Unlike a record's version it outlasts failed attempts and a death, which do not make a person's decision out of date.
 func RevisionOf(r *record.Record) string {
 	var lastChange int64
 	if len(r.History) > 0 {
@@ -23,9 +23,9 @@ func RevisionOf(r *record.Record) string {
 	return fmt.Sprintf("%d-%d-%d-%t", r.OpenedAt().UnixMilli(), len(r.History), lastChange, r.State.Finished())
 }
 
-// Choose selects the event for the bulk change.
+// Selected selects the event for the bulk change.
 // A redrive is tied to the death that was seen, so it leaves alone an event that has since been redriven and died again.
-func (b Bulk) Choose(r *record.Record) Selected {
+func (b Bulk) Selected(r *record.Record) Selected {
 	if b.Action == Redrive {
 		return Selected{Key: r.Key(), Revision: RevisionOf(r)}
 	}

@@ -78,7 +78,7 @@ func TestSearchFindsTextHoweverItIsWritten(t *testing.T) {
 		{"latin-1", body("{\"n\":\"Stra\xdfe 1\\/2\"}"), "straße 1/2", "body", "Straße 1/2"},
 		{"latin-1 form", body("n=Bj%F6rk"), "BJÖRK", "body", "Björk"},
 		{"compact", body(`{"order":7741,"tags":["a, b",2]}`), `"order": 7741,   "tags": [ "a, b",`, "body", `"order":7741,"tags":["a, b",`},
-		{"spaced", body("{\n  \"cart\" : 15\n}"), `cart":15}`, "body", "cart\" : 15\n}"},
+		{"spaced", body("{\n  \"cart\" : 15\n}"), `cart":15}`, "body", `cart":15}`},
 		{"large", body(noise() + " far down"), "far down", "body", "far down"},
 	}
 	o := localtest.Start(t, localtest.Config).Operator
@@ -102,9 +102,24 @@ func TestSearchFindsTextHoweverItIsWritten(t *testing.T) {
 	}
 }
 
-func TestRespacedJSONIsWholeOnlyAtTheEndOfAWord(t *testing.T) {
-	expect.Equal(t, operator.HasWords(`{"order":8841}`, `"order": 8841`), true)
-	expect.Equal(t, operator.HasWords(`{"order":88412}`, `"order": 8841`), false)
+func TestSpacingCountsOnlyInsideAString(t *testing.T) {
+	for _, c := range []struct {
+		body, wanted string
+		isFound      bool
+	}{
+		{`{"order":8841}`, `"order": 8841`, true},
+		{`{"order":88412}`, `"order": 8841`, false},
+		{`{"n":[1,"Ann Lee"]}`, `[ 1, "Ann Lee" ]`, true},
+		{`{"name":"AnnLee"}`, `"name": "Ann Lee"`, false},
+		{`{"name":"Ann"}`, `"name":"Ann `, false},
+		{`{"ids":"1, 234"}`, `"1,234"`, false},
+		{`{"ids":"1,234"}`, `"1, 234"`, false},
+		{"{\"name\":\"山田,\u3000太郎\"}", "\"name\": \"山田,\u3000太郎\"", true},
+	} {
+		if operator.HasWords(c.body, c.wanted) != c.isFound {
+			t.Errorf("%s in %s: want %t", c.wanted, c.body, c.isFound)
+		}
+	}
 }
 
 func TestSearchCountsWhatItCannotRead(t *testing.T) {

@@ -3,24 +3,30 @@ package operator
 import (
 	"regexp"
 	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
-// jsonPunctuation holds the characters around which JSON may have any spacing.
-const jsonPunctuation = "{}[]:,"
+// outsideStrings is whatever JSON can have between two strings.
+const outsideStrings = `(?:[\s{}[\]:,]|[-+.e\d]|true|false|null)*`
 
-// jsonPiece matches one of jsonPunctuation, or the text between two.
-var jsonPiece = regexp.MustCompile(`[{}[\]:,]|[^{}[\]:,]+`)
+// betweenStrings matches the stretches of a piece of JSON that follow a string, or that lead up to the first string.
+var betweenStrings = regexp.MustCompile(`"\s*[:,}\]]` + outsideStrings + `(?:"|$)|^` + outsideStrings + `[:,{[]\s*"`)
 
-// respacedPattern matches a piece of JSON however it is spaced, so that text copied from a formatted body,
-// such as `"order": 8841`, is found in the body as it was sent. It returns nil for any other text.
-func respacedPattern(wanted string) *regexp.Regexp {
-	if !strings.Contains(wanted, `"`) || !strings.ContainsAny(wanted, jsonPunctuation) {
-		return nil
+// compactPiece removes the spacing between the strings of a piece of JSON, such as `"order": 8841`.
+// Text copied from a formatted body can then be found in the compacted body. It returns "" for any other text.
+func compactPiece(piece string) string {
+	if !betweenStrings.MatchString(piece) {
+		return ""
 	}
-	var pieces []string
-	for _, piece := range jsonPiece.FindAllString(wanted, -1) {
-		pieces = append(pieces, regexp.QuoteMeta(strings.TrimSpace(piece)))
+	return betweenStrings.ReplaceAllStringFunc(piece, func(stretch string) string { return strings.Join(strings.Fields(stretch), "") })
+}
+
+// compactJSON returns a text that is not one JSON value as it is.
+func compactJSON(text string) string {
+	document := jsontext.Value(text)
+	if document.Compact() != nil {
+		return text
 	}
-	pattern, _ := regexp.Compile(strings.Join(pieces, `\s*`)) // a text too long for a pattern is searched for as it is
-	return pattern
+	return string(document)
 }

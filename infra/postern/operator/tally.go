@@ -1,6 +1,9 @@
 package operator
 
-import "slices"
+import (
+	"errors"
+	"slices"
+)
 
 // Tally counts a bulk change. It includes the changes under way, so it still holds if the program ends at that moment.
 // Its JSON is a released interface.
@@ -22,7 +25,7 @@ func (t Tally) Done() int { return t.Changed + t.Skipped }
 func (t Tally) Caveats() []Caveat {
 	caveats := []Caveat{
 		{Events: t.Unwoken, Text: "changed, but may lack a queue message, which sweep sends within 15 minutes"},
-		{Events: t.InDoubt, Text: "not counted, since the write got no answer; if it was stored, sweep sends its message within 15 minutes"},
+		{Events: t.InDoubt, Text: "in doubt, since the write got no answer; sweep picks up any that now wait within 15 minutes"},
 	}
 	return slices.DeleteFunc(caveats, func(c Caveat) bool { return len(c.Events) == 0 })
 }
@@ -33,10 +36,27 @@ type Caveat struct {
 	Text   string
 }
 
-// with and without copy the list, since earlier tallies share it.
-func with(names []Name, name Name) []Name { return append(without(names, name), name) }
+// noteWrite counts the outcome of a write that was in doubt.
+func (t *Tally) noteWrite(name Name, c changed, err error) {
+	if errors.Is(err, errInDoubt) {
+		return
+	}
+	t.InDoubt = withoutName(t.InDoubt, name)
+	switch {
+	case isSkip(err):
+		t.Skipped++
+	case err == nil && c.needsMessage():
+		t.Changed++
+		t.Unwoken = withName(t.Unwoken, name)
+	case err == nil, errors.Is(err, ErrStored):
+		t.Changed++
+	}
+}
 
-func without(names []Name, name Name) []Name {
+func withName(names []Name, name Name) []Name { return append(withoutName(names, name), name) }
+
+// withoutName copies the list, since earlier tallies share it.
+func withoutName(names []Name, name Name) []Name {
 	rest := slices.DeleteFunc(slices.Clone(names), func(other Name) bool { return other == name })
 	if len(rest) == 0 {
 		return nil

@@ -272,7 +272,7 @@ func (w *world) meddle() {
 		w.byKey[key].asked[string(action)] = true
 	}
 	w.operate(func(ctx context.Context, o *operator.Operator) error {
-		_, _ = o.ApplyOne(ctx, change, key)
+		_, _ = o.ApplyOne(ctx, change, operator.Selected{Key: key})
 		return nil
 	}, func() {})
 }
