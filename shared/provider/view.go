@@ -78,6 +78,11 @@ func (v View) hmac(text string) string {
 // View reads the request under the scheme that fits it and the secret.
 func (p *Provider) View(r Request, secret string) View { return p.choose(NewView(r), secret) }
 
+// ViewOf is View for a reader, whose parsed body the view then shares.
+func (p *Provider) ViewOf(reader field.Reader, secret string) View {
+	return p.choose(View{Reader: reader}, secret)
+}
+
 // Stored gives the fields of a recorded event.
 func (p *Provider) Stored(request Request) field.Values {
 	v := p.View(request, "").AtOwnItem()

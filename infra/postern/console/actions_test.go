@@ -61,6 +61,15 @@ func TestRedriveSaysThatARouteStillFails(t *testing.T) {
 	s.get(pageOfA, http.StatusOK, "though that delivers nothing? A route to shop fails on this event")
 }
 
+func TestRedriveSaysThatTheEventMustBeConfirmed(t *testing.T) {
+	t.Parallel()
+	s := start(t, strings.Replace(localtest.Config, "provider: hmac-sha256", "provider: hmac-sha256\n    confirm: {url: $SHOP, match: {body.n: n}}", 1))
+	s.Shop.Answer(http.StatusBadRequest)
+	s.Send("pay", `{"id":"a","n":1}`, http.StatusOK)
+	s.Drain()
+	s.get(pageOfA, http.StatusOK, "delivering to shop? The provider's API must confirm it first.")
+}
+
 func TestAPauseIsNamedWhereverItHoldsAnEvent(t *testing.T) {
 	t.Parallel()
 	const hold, link = "shop is paused, so its events are held until it is resumed", `#destination-shop">Resume shop`

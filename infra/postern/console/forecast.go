@@ -56,6 +56,9 @@ func (f forecast) remarks() string {
 	if len(f.Owed) == 0 && len(f.Unjudged) == 0 {
 		remarks = append(remarks, "Today's routes send it to no destination that lacks it.")
 	}
+	if f.NeedsConfirmation && len(f.delivered()) > 0 {
+		remarks = append(remarks, "The provider's API must confirm it first.")
+	}
 	for _, d := range f.held {
 		remarks = append(remarks, d.Hold()+".")
 	}

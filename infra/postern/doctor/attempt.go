@@ -15,15 +15,17 @@ const searchBudget = 128 << 20
 type attempt struct {
 	provider *provider.Provider
 	request  provider.Request
-	secrets  []string
-	arrived  time.Time
+	// reader reads request. The attempts under all presets share it, so that a large body is inflated and parsed once.
+	reader  field.Reader
+	secrets []string
+	arrived time.Time
 }
 
 func (a attempt) verify() (provider.Verified, error) {
 	return a.provider.Verify(a.request, a.secrets, a.arrived)
 }
 
-func (a attempt) view() provider.View { return a.provider.View(a.request, a.secrets[0]) }
+func (a attempt) view() provider.View { return a.provider.ViewOf(a.reader, a.secrets[0]) }
 
 // confirms reports whether the attempt's signature is right, which proves the diagnosis that led to the attempt.
 // A stale timestamp does not hide another mistake. It is added to the diagnosis, whose advice would not be enough.
@@ -40,17 +42,27 @@ func (a attempt) confirms(d *Diagnosis) bool {
 	return err == nil
 }
 
+func (a attempt) withRequest(r provider.Request) attempt {
+	a.request = r
+	a.reader = field.NewReader(r)
+	return a
+}
+
 func (a attempt) withBody(body []byte) attempt {
 	a.request.Body = body
-	return a
+	return a.withRequest(a.request)
+}
+
+func (a attempt) withURL(address string) attempt {
+	a.request.URL = address
+	return a.withRequest(a.request)
 }
 
 func (a attempt) withField(f field.Field, value string) attempt {
 	a.request.Headers = maps.Collect(maps.All(a.request.Headers))
 	reader := field.NewReader(a.request)
 	reader.Put(f, value)
-	a.request = reader.Request
-	return a
+	return a.withRequest(reader.Request)
 }
 
 func (a attempt) withSecret(secret string) attempt {

@@ -1,11 +1,13 @@
 // Package doctor explains why a request does or does not verify, by trying the usual mistakes.
-// It names a mistake only once the verifier has accepted the request with that mistake undone.
+// It advises a change only once the verifier has accepted the request with that change made.
+// A missing field or an unusable secret is named without that proof, since the doctor cannot supply either.
 // A diagnosis is only for the operator: a sender who read one would learn about the secret.
 package doctor
 
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -84,7 +86,7 @@ type exam struct {
 	// verified and err are the verifier's answer to the request as it is.
 	verified provider.Verified
 	err      error
-	// senders returns possibleSenders, which is found only once because each preset reads the body anew.
+	// senders returns possibleSenders, which is worked out only once.
 	senders func() []attempt
 }
 
@@ -115,7 +117,7 @@ func Diagnose(c Case) Diagnosis {
 
 func examine(c Case) exam {
 	e := exam{given: c, attempt: attempt{provider: c.Source.Provider, request: c.Request, secrets: c.Secrets, arrived: c.Arrived}}
-	e.request.URL = c.Source.URL(c.Tenant, c.Request)
+	e.attempt = e.withURL(c.Source.URL(c.Tenant, c.Request))
 	e.scheme = *e.view().Scheme
 	e.verified, e.err = e.verify()
 	if e.err == nil {
@@ -143,12 +145,12 @@ func (e exam) explain() Diagnosis {
 	}
 	// The first guess that holds is the diagnosis. Another form or key can make one preset act as another,
 	// so those guesses yield to a preset that evidently sent the request, and win over one that merely verifies it.
-	for _, try := range []guess{
-		e.timeUnitBeforeKeyFetch, e.refusalBeforeKeyFetch, e.keyRefusal, e.timeUnit, e.skew,
-		e.otherSecret, e.uncompressed, e.otherBytes, e.otherURL, e.otherVariant,
-		e.evidentProvider, e.otherForm, e.otherKey, e.shippedPreset, e.otherProvider,
-		e.unfitSecret, e.missing, e.otherJSON,
-	} {
+	keyAndTime := []guess{e.timeUnitBeforeKeyFetch, e.refusalBeforeKeyFetch, e.keyRefusal, e.timeUnit, e.skew}
+	sameScheme := []guess{e.otherSecret, e.uncompressed, e.otherBytes, e.otherURL, e.otherVariant}
+	otherScheme := []guess{e.evidentProvider, e.otherForm, e.otherKey, e.shippedPreset, e.otherProvider}
+	unproven := []guess{e.unfitSecret, e.missing}
+	slowest := []guess{e.otherJSON}
+	for _, try := range slices.Concat(keyAndTime, sameScheme, otherScheme, unproven, slowest) {
 		if d, holds := try(); holds {
 			return d
 		}

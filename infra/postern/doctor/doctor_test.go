@@ -120,3 +120,15 @@ func TestExpiredCertificateIsNoForgery(t *testing.T) {
 	c.Arrived = now.Add(48 * time.Hour)
 	expect.Equal(t, doctor.Diagnose(c).Message, "The signature is right, but its certificate was not in force when the request arrived. Check the time of arrival.")
 }
+
+func TestAPreviousPublicKeyIsNeverTriedAsASharedSecret(t *testing.T) {
+	publicKey := "whpk_" + field.Base64.Encode(bytes.Repeat([]byte{1}, 32))
+	s := newScene(t, "standard-webhooks")
+	stranger := newScene(t, "github")
+	s.signer = stranger.vendor
+	s.event = stranger.event
+	s.senderSecret = publicKey
+	c := s.arrival(t)
+	c.Secrets = append(c.Secrets, publicKey)
+	expect.Equal(t, doctor.Diagnose(c).Cause, doctor.MissingSignature)
+}

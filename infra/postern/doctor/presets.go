@@ -76,7 +76,10 @@ func (e exam) mayTry(p *provider.Provider) bool {
 	if e.provider.FetchesKeys() || p.FetchesKeys() {
 		return false
 	}
-	return !e.scheme.HasPublicKey() || p.View(e.request, e.secrets[0]).Scheme.HasPublicKey()
+	wouldShareAPublicKey := func(secret string) bool {
+		return e.provider.ViewOf(e.reader, secret).Scheme.HasPublicKey() && !p.ViewOf(e.reader, secret).Scheme.HasPublicKey()
+	}
+	return !slices.ContainsFunc(e.secrets, wouldShareAPublicKey)
 }
 
 // withPreset returns the attempt under a preset that checks no pins, since only the user knows their values.

@@ -15,12 +15,11 @@ func (e exam) otherURL() (Diagnosis, bool) {
 	left := searchBudget
 	for _, address := range e.addresses() {
 		for _, query := range slices.Compact([]string{e.request.Query(), ""}) {
-			left -= len(e.request.Body)
+			left -= max(len(e.request.Body), len(e.reader.Inflated()))
 			if left < 0 {
 				return Diagnosis{}, false
 			}
-			changed := e.attempt
-			changed.request.URL = strings.TrimSuffix(address+"?"+query, "?")
+			changed := e.withURL(strings.TrimSuffix(address+"?"+query, "?"))
 			d := e.signedURL(address, query)
 			if changed.confirms(&d) {
 				return d, true

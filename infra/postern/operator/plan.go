@@ -31,6 +31,8 @@ type Planned struct {
 	Unjudged []string
 	// Late names the recipients that have a later event, with what their routes do about that.
 	Late map[string]config.Late
+	// NeedsConfirmation means that the event is delivered only if its provider's API agrees with it.
+	NeedsConfirmation bool
 	// LosesBody means that the change finishes an event of a source with `keep_body: false`.
 	LosesBody bool
 }
@@ -45,6 +47,8 @@ func (o *Operator) Plan(ctx context.Context, b Bulk, r *record.Record) (Planned,
 	if !trial.State.Waiting() {
 		return planned, nil
 	}
+	source := o.Config.Sources[r.Source]
+	planned.NeedsConfirmation = source != nil && source.Confirms(trial.Type)
 	var err error
 	planned.Unjudged, err = o.routeAsProcessWould(ctx, &trial)
 	if err != nil {
