@@ -63,6 +63,9 @@ func (f changeFlags) deliveringTo(recipients operator.Recipients) string {
 	if f.Action == operator.Discard || f.Action == operator.Erase {
 		return ""
 	}
+	if f.Action == operator.Retry && len(recipients) == 0 {
+		return ", which starts no delivery sooner"
+	}
 	return ", delivering to " + recipients.String()
 }
 

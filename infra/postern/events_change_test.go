@@ -219,7 +219,7 @@ func TestCommandsSayThatAPauseHoldsAnEvent(t *testing.T) {
 	s.Send("pay", `{"id":"a"}`, http.StatusOK)
 	s.Drain()
 	do(t, s, "events show pay a").want(0, "For shop", "the destination is paused")
-	do(t, s, "events retry pay a").want(0, warning, "resume shop")
+	do(t, s, "events retry pay a").want(0, warning, "resume shop", "which starts no delivery sooner")
 	do(t, s, "events retry --source pay --dry-run").want(0, warning)
 	do(t, s, "events replay --source pay --yes").want(0, warning)
 	do(t, s, "events discard pay a").want(0).lacks("warning")

@@ -25,6 +25,11 @@ type actionsView struct {
 	NoReplay string
 }
 
+// OffersReplay reports whether the page has a Replay button.
+func (v actionsView) OffersReplay() bool {
+	return slices.ContainsFunc(v.Buttons, func(b button) bool { return b.Action == operator.Replay })
+}
+
 type button struct {
 	Action operator.Action
 	Label  string
@@ -40,30 +45,34 @@ func (c *Console) actionsOn(ctx context.Context, stored *record.Record, page eve
 		v.Buttons = []button{{Action: operator.Retry, Label: "Retry now", IsPrimary: true}}
 	case stored.State.Waiting(), page.RequestError != "", !page.ErasedAt.IsZero():
 	case stored.State == record.Dead:
-		v, err = c.offerRedrive(ctx, stored)
+		v, err = c.offerRedrive(ctx, stored, page.Warning)
 	default:
 		v, err = c.offerReplay(ctx, stored, page.Warning)
 	}
-	if !stored.State.Finished() {
-		v.Buttons = append(v.Buttons, c.discardButton(stored))
+	if err != nil || stored.State.Finished() {
+		return v, err
 	}
+	discard, err := c.discardButton(ctx, stored)
+	v.Buttons = append(v.Buttons, discard)
 	return v, err
 }
 
-func (c *Console) offerRedrive(ctx context.Context, stored *record.Record) (actionsView, error) {
+func (c *Console) offerRedrive(ctx context.Context, stored *record.Record, warning string) (actionsView, error) {
 	f, err := c.forecastOf(ctx, operator.Redrive, stored)
 	if err != nil {
 		return actionsView{}, err
 	}
 	question := "Redrive this event, though that delivers nothing?"
-	if len(f.delivered()) > 0 {
+	switch {
+	case len(f.delivered()) > 0:
 		question = "Redrive this event, delivering to " + strings.Join(f.delivered(), ", ") + "?"
+	case f.IsUnrouted():
+		question = "Redrive this event, though that only finishes it, undelivered?"
 	}
-	redrive := button{Action: operator.Redrive, Label: "Redrive", Question: sentences(question, f.remarks()), IsPrimary: true}
+	redrive := button{Action: operator.Redrive, Label: "Redrive", Question: sentences(question, f.remarks(), warning), IsPrimary: true}
 	return actionsView{Buttons: []button{redrive}}, nil
 }
 
-// offerReplay takes the warning that a conflict has, or "".
 func (c *Console) offerReplay(ctx context.Context, stored *record.Record, warning string) (actionsView, error) {
 	f, err := c.forecastOf(ctx, operator.Replay, stored)
 	if err != nil {
@@ -77,12 +86,16 @@ func (c *Console) offerReplay(ctx context.Context, stored *record.Record, warnin
 	return actionsView{Buttons: []button{replay}}, nil
 }
 
-func (c *Console) discardButton(stored *record.Record) button {
+func (c *Console) discardButton(ctx context.Context, stored *record.Record) (button, error) {
 	question := "Give this event up? It is kept, and can be replayed."
-	if c.operator().DiscardErases(stored) {
+	skipping, err := c.operator().SkipsIfLate(ctx, stored)
+	switch {
+	case c.operator().DiscardErases(stored):
 		question = "Give this event up? Its source has keep_body: false, so its body is erased for good."
+	case len(skipping) > 0:
+		question = "Give this event up? It is kept, but " + strings.Join(skipping, ", ") + " will skip a replay once a later event with its order key has gone."
 	}
-	return button{Action: operator.Discard, Label: "Discard", Question: question}
+	return button{Action: operator.Discard, Label: "Discard", Question: question}, err
 }
 
 // sentences joins the parts that are not empty.
@@ -106,6 +119,10 @@ func (c *Console) changeEvent(r *http.Request) (reply, error) {
 	reason, err := operator.ParseReason(r.FormValue("reason"))
 	if err != nil {
 		return refuse(err)
+	}
+	routesAnew := action == operator.Redrive || action == operator.Replay
+	if routesAnew && r.PostForm.Has("deploy") && r.FormValue("deploy") != c.deploy() {
+		return refuse(errors.New("the configuration has changed since the event was shown, so it may go elsewhere"))
 	}
 	selected := operator.Selected{Key: before.Key(), Revision: r.FormValue("revision")}
 	did, err := c.apply(r.Context(), operator.Bulk{Action: action, Reason: reason}, selected, before)

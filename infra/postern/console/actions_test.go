@@ -27,7 +27,16 @@ const pageOfA = "/event?source=pay&id=a"
 
 // formOf is what the event's page would post for an action, as the page stands now.
 func (s site) formOf(path, action string) string {
-	return "action=" + action + "&revision=" + capture(s.t, s.get(path, http.StatusOK), `name="revision" value="([^"]+)"`)
+	page := s.get(path, http.StatusOK)
+	return "action=" + action + "&revision=" + capture(s.t, page, `name="revision" value="([^"]+)"`) +
+		"&deploy=" + capture(s.t, page, `name="deploy" value="([^"]+)"`)
+}
+
+// deploy gives the console another configuration. The stack's functions keep theirs.
+func (s site) deploy(yaml string) {
+	cfg, err := config.Parse("test.yaml", []byte(strings.ReplaceAll(yaml, "$SHOP", s.Shop.URL)))
+	expect.NoError(s.t, err)
+	s.console.SetOperator(operator.New(cfg, s.Cloud, s.Now))
 }
 
 func TestReplayThatWouldBeSkippedIsNotOffered(t *testing.T) {
@@ -47,9 +56,7 @@ func TestIgnoredEventCanBeReplayedOnceARouteTakesIt(t *testing.T) {
 	s.Drain()
 	lacks(t, s.get(pageOfA, http.StatusOK, "A replay would deliver nothing. Today's routes send it to no destination"), `value="replay"`)
 
-	routed, err := config.Parse("test.yaml", []byte(strings.ReplaceAll(localtest.Config, "$SHOP", s.Shop.URL)))
-	expect.NoError(t, err)
-	s.console.SetOperator(operator.New(routed, s.Cloud, s.Now))
+	s.deploy(localtest.Config)
 	lacks(t, s.get(pageOfA, http.StatusOK, `data-confirm="Deliver this event to shop?"`), "Add one")
 }
 
@@ -128,10 +135,73 @@ func TestRefusedActionKeepsItsReason(t *testing.T) {
 	b.look("refusal")
 }
 
-func TestConflictWarnsOfADeadOriginal(t *testing.T) {
+func TestAConflictAndItsDeadOriginalWarnOfEachOther(t *testing.T) {
 	t.Parallel()
 	s := start(t, localtest.Config)
 	s.kill(http.StatusGone, "a")
 	s.Send("pay", `{"id":"a","amount":2}`, http.StatusConflict)
 	s.get(pageOfA+"~conflict-1", http.StatusOK, "Before you replay it: The original is dead, and a redrive would deliver it too")
+	s.post(pageOfA+"~conflict-1", "action=replay", http.StatusOK)
+	s.Drain()
+	s.get(pageOfA, http.StatusOK, "delivering to shop? A conflict of this event was delivered to shop.")
+}
+
+func TestErasedConflictSaysNothingOfAReplay(t *testing.T) {
+	t.Parallel()
+	s := start(t, strings.Replace(localtest.Config, "provider: hmac-sha256", "provider: hmac-sha256\n    keep_body: false", 1))
+	s.Send("pay", `{"id":"a"}`, http.StatusOK)
+	s.Send("pay", `{"id":"a","amount":2}`, http.StatusConflict)
+	page := s.post(pageOfA+"~conflict-1", "action=discard", http.StatusOK, "were erased")
+	lacks(t, page, "Before you replay")
+	lacks(t, page, "Difference from")
+}
+
+func TestAnOrdersWaitIsNamedAndCannotBeRetried(t *testing.T) {
+	t.Parallel()
+	s := start(t, localtest.Ordered("skip, wait: 20s"))
+	s.Send("pay", localtest.Change("a", "sub", 1), http.StatusOK)
+	page := s.get(pageOfA, http.StatusOK, "in case an earlier event with its order key is still to come", "shop will skip a replay once a later event")
+	lacks(t, page, "Retry now")
+	s.Advance(time.Minute)
+	s.get(pageOfA, http.StatusOK, "waits for a worker; if it has no queue message, sweep sends one", "Retry now")
+}
+
+func TestADeployVoidsWhatWasConfirmedBeforeIt(t *testing.T) {
+	t.Parallel()
+	s := start(t, localtest.Config)
+	s.kill(http.StatusGone, "a")
+	one := s.formOf(pageOfA, "redrive")
+	all := s.confirmation("")
+	s.deploy(twoDestinations)
+	s.post(pageOfA, one, http.StatusConflict, "the configuration has changed", "delivering to shop, books?")
+	s.post(all, "", http.StatusOK, "the configuration has changed", "books (1), shop (1)")
+	s.Record("pay", "a", record.Dead)
+}
+
+func TestRedriveSaysWhyItWouldDeliverNothing(t *testing.T) {
+	t.Parallel()
+	s := start(t, localtest.Config)
+	s.kill(http.StatusGone, "a")
+	s.kill(http.StatusServiceUnavailable, "waiting")
+
+	s.deploy(strings.Replace(localtest.Config, `"$SHOP"}}`, `"$SHOP"}, transform: .id + 1}`, 1))
+	s.get(pageOfA, http.StatusOK, "though that delivers nothing? The transform of shop fails on this event")
+
+	s.deploy(strings.Replace(localtest.Config, "{to: shop}", "{types: [other], to: shop}", 1))
+	s.get(pageOfA, http.StatusOK, "though that only finishes it, undelivered?")
+	s.get("/confirm", http.StatusOK, "1 event would finish undelivered")
+
+	damaged := s.Record("pay", "a", record.Dead)
+	intact := damaged.Packed
+	damaged.Packed = []byte("damaged")
+	expect.NoError(t, s.Operator.Records.Replace(t.Context(), damaged))
+	s.deploy(strings.Replace(localtest.Config, "{to: shop}", "{when: .id, to: shop}", 1))
+	lacks(t, s.get("/confirm", http.StatusOK, "1 event would be dead again at once"), "would finish")
+	damaged.Packed = intact
+	expect.NoError(t, s.Operator.Records.Replace(t.Context(), damaged))
+
+	s.deploy(strings.Replace(localtest.Config, "pay:", "orders:", 1))
+	s.get(pageOfA, http.StatusOK, "Its source is no longer in the configuration")
+	s.get("/confirm", http.StatusOK, "1 event would be dead again at once")
+	lacks(t, s.get("/event?source=pay&id=waiting", http.StatusOK, "the source is no longer in the configuration"), "Retry now")
 }

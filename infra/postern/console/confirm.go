@@ -14,6 +14,7 @@ const maxSelections = 8
 // selection is the events that a confirmation showed, as it showed them. A redrive takes these and no others.
 type selection struct {
 	id     string
+	deploy string
 	filter deadFilter
 	events []operator.Selected
 	// recipients names the destinations that the events will go to.
@@ -27,11 +28,12 @@ type confirmView struct {
 }
 
 func (c *Console) confirmRedrive(r *http.Request) (reply, error) {
+	deploy := c.deploy()
 	dead, err := c.readDead(r.Context(), deadFilterIn(r))
 	if err != nil {
 		return reply{}, err
 	}
-	shown := selection{id: rand.Text(), filter: dead.Filter, events: dead.events, recipients: dead.Recipients.Names()}
+	shown := selection{id: rand.Text(), deploy: deploy, filter: dead.Filter, events: dead.events, recipients: dead.Recipients.Names()}
 	held, err := c.operator().Held(r.Context(), shown.recipients)
 	if err != nil {
 		return reply{}, err

@@ -15,7 +15,7 @@ type conflictView struct {
 	// Original is the body that a conflict contradicts.
 	Original string
 	Changes  []change
-	// Warning says what delivering a conflict does.
+	// Warning says that delivering this event would make a second one, beside its original or its conflict.
 	Warning   string
 	Conflicts []*record.Record
 }
@@ -26,6 +26,9 @@ type change struct{ Kind, Text string }
 func (c *Console) conflictsOf(ctx context.Context, stored *record.Record, e operator.Event, raw bool) (v conflictView, err error) {
 	if e.Conflict.Kind == "" {
 		v.Conflicts, err = c.operator().Conflicts(ctx, stored)
+		if len(e.DeliveredTo) == 0 {
+			v.Warning = deliveredConflictWarning(v.Conflicts)
+		}
 		return v, err
 	}
 	for line := range strings.Lines(e.Difference) {
@@ -43,18 +46,29 @@ func (c *Console) conflictsOf(ctx context.Context, stored *record.Record, e oper
 	return v, nil
 }
 
+const goesOutAsSecond = "This one goes out as a second event, under another delivery key, so a destination will not see it as a duplicate."
+
+// deliveredConflictWarning is empty unless one of an original's conflicts has been delivered.
+func deliveredConflictWarning(conflicts []*record.Record) string {
+	for _, conflict := range conflicts {
+		if len(conflict.DeliveredTo) > 0 {
+			return "A conflict of this event was delivered to " + strings.Join(conflict.DeliveredTo, ", ") + ". " + goesOutAsSecond
+		}
+	}
+	return ""
+}
+
 // secondEventWarning says what delivering a conflict does. The summary is empty if the original has expired.
 func secondEventWarning(original operator.Summary) string {
-	const effect = "This one goes out as a second event, under another delivery key, so a destination will not see it as a duplicate."
 	switch {
 	case len(original.DeliveredTo) > 0:
-		return "The original was delivered to " + strings.Join(original.DeliveredTo, ", ") + ". " + effect
+		return "The original was delivered to " + strings.Join(original.DeliveredTo, ", ") + ". " + goesOutAsSecond
 	case original.State == "":
-		return "The original is no longer kept, and may have been delivered. " + effect
+		return "The original is no longer kept, and may have been delivered. " + goesOutAsSecond
 	case original.State.Waiting():
-		return "The original is on its way. " + effect
+		return "The original is on its way. " + goesOutAsSecond
 	case original.State == record.Dead:
-		return "The original is dead, and a redrive would deliver it too, unless you discard it. " + effect
+		return "The original is dead, and a redrive would deliver it too, unless you discard it. " + goesOutAsSecond
 	}
 	return ""
 }

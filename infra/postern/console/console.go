@@ -37,6 +37,7 @@ type Console struct {
 
 	options Options
 	current atomic.Pointer[operator.Operator]
+	deploys atomic.Int64
 	token   string
 	hosts   []string
 	server  *http.Server
@@ -88,7 +89,13 @@ func Start(address string, options Options) (*Console, error) {
 }
 
 // SetOperator has later pages and changes use another operator, as after a deploy.
-func (c *Console) SetOperator(o *operator.Operator) { c.current.Store(o) }
+func (c *Console) SetOperator(o *operator.Operator) {
+	c.current.Store(o)
+	c.deploys.Add(1)
+}
+
+// deploy changes with each new operator. A confirmation holds it, since the plan that it showed depends on the configuration.
+func (c *Console) deploy() string { return fmt.Sprint(c.deploys.Load()) }
 
 // SetWarning puts a message about the stack on every page. An empty message removes it.
 func (c *Console) SetWarning(message string) {

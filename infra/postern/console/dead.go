@@ -33,6 +33,8 @@ type deadEvents struct {
 	Recipients operator.Recipients
 	// Unplanned means that some events are missing from the counts of recipients.
 	Unplanned bool
+	// Unrouted counts the events that a redrive would finish undelivered, and Doomed those that would be dead again at once.
+	Unrouted, Doomed int
 	// HasTenants means that some of these events have a tenant.
 	HasTenants bool
 	// events is in the order of receipt.
@@ -90,6 +92,12 @@ func (c *Console) readDead(ctx context.Context, f deadFilter) (deadEvents, error
 			}
 			if plan.Err != nil && !errors.As(plan.Err, &operator.NotAllowed{}) {
 				dead.Unplanned = true
+			}
+			if plan.Err == nil && plan.IsUnrouted() {
+				dead.Unrouted++
+			}
+			if plan.DiesAgain() {
+				dead.Doomed++
 			}
 			dead.add(byCause[reason], records[i], plan.Planned)
 		}

@@ -14,20 +14,21 @@ type eventView struct {
 	conflictView
 	actionsView
 	Waits []operator.Wait
-	// Revision ties an action to the event as this page shows it.
-	Revision string
+	// Revision and Deploy tie an action to the event and the configuration as this page shows them.
+	Revision, Deploy string
 	// Problem says why the last action changed nothing. TypedReason is the reason that was given for that action.
 	Problem, TypedReason string
 }
 
 func (c *Console) event(r *http.Request) (reply, error) {
 	ctx := r.Context()
+	deploy := c.deploy()
 	o := c.operator()
 	stored, err := o.Get(ctx, nameIn(r))
 	if err != nil {
 		return reply{}, err
 	}
-	v := eventView{display: displayFor(r), Revision: operator.RevisionOf(stored)}
+	v := eventView{display: displayFor(r), Revision: operator.RevisionOf(stored), Deploy: deploy}
 	v.Event, err = o.View(ctx, stored)
 	if err != nil {
 		return reply{}, err

@@ -166,7 +166,7 @@ func TestADestinationsListHasAllThatWasRoutedToIt(t *testing.T) {
 	s.Drain()
 	s.get(capture(t, s.get("/", http.StatusOK), `href="([^"]+)">shop<`), http.StatusOK, ">taken<", ">refused<")
 	s.get("/events?state=waiting&destination=shop", http.StatusOK, "Only the events that shop still lacks", "No event fits")
-	s.get("/events?state=waiting&destination=books", http.StatusOK, ">taken<", ">refused<")
+	s.get("/events?state=waiting&destination=books", http.StatusOK, ">taken<", ">refused<", "held for books; given up for shop")
 }
 
 func TestConflictWarnsAndAStalePageCannotReplayIt(t *testing.T) {

@@ -15,6 +15,8 @@ type forecast struct {
 	operator.Planned
 	// held lists the event's destinations that get nothing for now.
 	held []operator.DestinationStatus
+	// untransformed names the recipients whose transform fails on the event.
+	untransformed []string
 }
 
 // forecastOf returns an operator.NotAllowed if the event does not allow the action.
@@ -24,22 +26,28 @@ func (c *Console) forecastOf(ctx context.Context, action operator.Action, stored
 	if err != nil {
 		return f, err
 	}
-	f.held, err = o.Held(ctx, f.withoutSkips(f.Owed))
+	f.untransformed, err = o.FailingTransforms(ctx, f.Planned)
+	if err != nil {
+		return f, err
+	}
+	f.held, err = o.Held(ctx, f.thatTakeIt(f.Owed))
 	return f, err
 }
 
-// withoutSkips leaves out the destinations that would skip the event as late.
-func (f forecast) withoutSkips(destinations []string) []string {
-	return slices.DeleteFunc(slices.Clone(destinations), func(name string) bool { return f.Late[name] == config.SkipLate })
+// thatTakeIt leaves out the destinations that would skip the event as late, or whose transform fails.
+func (f forecast) thatTakeIt(destinations []string) []string {
+	return slices.DeleteFunc(slices.Clone(destinations), func(name string) bool {
+		return f.Late[name] == config.SkipLate || slices.Contains(f.untransformed, name)
+	})
 }
 
 // delivered names the destinations that would really get the event.
-func (f forecast) delivered() []string { return f.withoutSkips(f.Recipients) }
+func (f forecast) delivered() []string { return f.thatTakeIt(f.Recipients) }
 
 // remarks says, in a sentence each, how the outcome differs from a plain first delivery.
 func (f forecast) remarks() string {
 	var remarks []string
-	for _, name := range f.withoutSkips(f.Repeats) {
+	for _, name := range f.thatTakeIt(f.Repeats) {
 		remarks = append(remarks, name+" has had it, and gets it again.")
 	}
 	for _, name := range f.Recipients {
@@ -53,7 +61,13 @@ func (f forecast) remarks() string {
 	for _, name := range f.Unjudged {
 		remarks = append(remarks, "A route to "+name+" fails on this event, so that delivery would be dead at once.")
 	}
-	if len(f.Owed) == 0 && len(f.Unjudged) == 0 {
+	for _, name := range f.untransformed {
+		remarks = append(remarks, "The transform of "+name+" fails on this event, so that delivery would be dead at once.")
+	}
+	if f.IsSourceGone {
+		remarks = append(remarks, "Its source is no longer in the configuration, so it would be dead at once.")
+	}
+	if f.IsUnrouted() {
 		remarks = append(remarks, "Today's routes send it to no destination that lacks it.")
 	}
 	if f.NeedsConfirmation && len(f.delivered()) > 0 {

@@ -21,9 +21,10 @@ var whileWaiting = []record.State{record.Pending, record.Running}
 // The texts are fixed, so that a crafted link cannot make the console show a message of its choice.
 var notices = map[string]notice{
 	"pause":     {text: "Paused. It takes effect within 10 seconds."},
-	"resume":    {text: "Resumed. Held events start within a minute."},
+	"resume":    {text: "Resumed. Held events start within a minute. An event that waits for a retry keeps its time."},
 	"busy":      {text: "Nothing was started, because this redrive was under way. Only one runs at a time."},
 	"recount":   {text: "Nothing was started. This is what is dead now."},
+	"deployed":  {text: "Nothing was started, because the configuration has changed. This is what a redrive would do now."},
 	"queued":    {text: "Queued for delivery.", while: whileWaiting},
 	"held":      {text: "The change is stored, but a destination holds the event for now.", while: whileWaiting},
 	"nothing":   {text: "The change is stored, but it starts no delivery."},

@@ -5,7 +5,9 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
+	"postern/infra/postern/operator"
 	"postern/infra/test/localtest"
 )
 
@@ -45,8 +47,8 @@ func TestOverviewSaysThatARetryAfterHoldsADestination(t *testing.T) {
 	s := start(t, strings.Replace(localtest.Config, "$SHOP", busy.URL, 1))
 	s.Send("pay", `{"id":"a"}`, http.StatusOK)
 	s.Drain()
-	lacks(t, s.get("/", http.StatusOK, "as its Retry-After asks", `value="resume"`), "Delivering")
-	s.get(pageOfA, http.StatusOK, "the destination answered 429, so its events are held")
+	lacks(t, s.get("/", http.StatusOK, "after a Retry-After", `value="resume"`), "Delivering")
+	s.get(pageOfA, http.StatusOK, "the destination answered 429, so its events are held", "even then, this one's next attempt is not due before")
 }
 
 func TestConfigurationIsTheStacksOwn(t *testing.T) {
@@ -54,4 +56,15 @@ func TestConfigurationIsTheStacksOwn(t *testing.T) {
 	s := start(t, localtest.Config+"# <b>note</b>\n")
 	s.get("/configuration", http.StatusOK, "test.yaml", s.Shop.URL, "# <b>note</b>")
 	lacks(t, s.markup("/configuration"), "<b>")
+}
+
+func TestOldDeathsDoNotMakeADestinationFailing(t *testing.T) {
+	t.Parallel()
+	s := start(t, localtest.Config)
+	s.kill(http.StatusUnprocessableEntity, "a", "b", "c")
+	s.get("/", http.StatusOK, "Its deliveries are failing")
+	s.kill(http.StatusOK, "delivered")
+	s.Advance(time.Minute)
+	s.store(operator.SampleSize, func(int) string { return "{}" })
+	lacks(t, s.get("/", http.StatusOK, "3 dead"), "failing")
 }

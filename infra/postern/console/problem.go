@@ -39,7 +39,10 @@ func problem(r *http.Request, err error) reply {
 		return page(http.StatusBadRequest, "That will not work", "Go back and correct it.")
 	}
 	v := describe(err)
-	if r.Method == http.MethodPost && !operator.IsRefusal(err) {
+	switch {
+	case r.Method != http.MethodPost:
+		v.Advice += " To try again, reload this page."
+	case !operator.IsRefusal(err):
 		v.Advice += " The change may have been stored, so go back and look before you repeat it."
 	}
 	return reply{title: "A call to the stack failed", template: "problem", view: v, status: http.StatusBadGateway}
@@ -56,7 +59,7 @@ func describe(err error) problemView {
 }
 
 func diagnose(err error) problemView {
-	const check = "Check your network, and that the stack is still deployed; for a local one, that `postern dev` is running. Then reload this page."
+	const check = "Check your network, and that the stack is still deployed; for a local one, that `postern dev` is running."
 	call, isCall := errors.AsType[*smithy.OperationError](err)
 	answer, answered := errors.AsType[smithy.APIError](err)
 	credentials, areCredentialsBad := errors.AsType[operator.CredentialsError](operator.Advise(err))
@@ -64,11 +67,11 @@ func diagnose(err error) problemView {
 	case errors.Is(err, context.DeadlineExceeded):
 		return problemView{"The stack did not answer in time.", check, err.Error()}
 	case !isCall:
-		return problemView{Message: err.Error(), Advice: "Reload this page. If the error lasts, see what `postern status` says."}
+		return problemView{Message: err.Error(), Advice: "If the error lasts, see what `postern status` says."}
 	case areCredentialsBad:
 		return problemView{
 			"The console cannot sign in: " + credentials.Error() + ".",
-			"Then reload this page. If the error lasts, the console still has the old keys, so start it again.", err.Error(),
+			"If the error then lasts, the console still has the old keys, so start it again.", err.Error(),
 		}
 	case answered && strings.HasPrefix(answer.ErrorCode(), "AccessDenied"):
 		return problemView{
@@ -85,7 +88,7 @@ func diagnose(err error) problemView {
 	}
 	return problemView{
 		fmt.Sprintf("AWS answered `%s` with `%s`.", permissionOf(call), answer.ErrorCode()),
-		"Wait a moment, and reload this page. If the error lasts, see the details.", err.Error(),
+		"Wait a moment. If the error lasts, see the details.", err.Error(),
 	}
 }
 

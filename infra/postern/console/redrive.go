@@ -129,6 +129,9 @@ func (c *Console) startRedrive(r *http.Request) (reply, error) {
 		return reply{redirect: c.deadLink("/confirm", deadFilterIn(r), "did", "recount")}, nil
 	}
 	chosen := c.selections[i]
+	if chosen.deploy != c.deploy() {
+		return reply{redirect: c.deadLink("/confirm", chosen.filter, "did", "deployed")}, nil
+	}
 	ctx, stop := context.WithCancel(c.life)
 	job := &redrive{
 		Number: strconv.Itoa(len(c.redrives) + 1), Filter: chosen.filter, Total: len(chosen.events),
@@ -157,7 +160,7 @@ func (c *Console) runRedrive(ctx context.Context, rate config.Rate, job *redrive
 	job.Ended = true
 	job.selection.events = nil // the console keeps every redrive, for its page
 	if err != nil && !onlyCanceled(err) {
-		failure := describe(err)
+		failure := diagnose(err)
 		job.Failure = &failure
 	}
 }

@@ -222,7 +222,7 @@ func TestRedriveThatFailsAfterItsPageWasLeftIsReported(t *testing.T) {
 	b.do(chromedp.Navigate(s.url("/")))
 	b.look("failed-notice")
 	b.click("#banners a", ordinaryPress)
-	b.sees("#problem", "the change is stored")
+	b.sees(".caveat", "may lack a queue message")
 	b.look("failed")
 	b.do(chromedp.Navigate(s.url("/")))
 	b.click("#banners button", ordinaryPress)

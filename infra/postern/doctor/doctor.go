@@ -61,6 +61,7 @@ const (
 	SignedUncompressed Cause = "signed_uncompressed"
 	ReserialisedJSON   Cause = "reserialised_json"
 	SignatureEncoding  Cause = "signature_encoding"
+	OtherAlgorithm     Cause = "other_algorithm"
 	KeyEncoding        Cause = "key_encoding"
 	TimeUnit           Cause = "time_unit"
 	ClockSkew          Cause = "clock_skew"
@@ -147,7 +148,7 @@ func (e exam) explain() Diagnosis {
 	// so those guesses yield to a preset that evidently sent the request, and win over one that merely verifies it.
 	keyAndTime := []guess{e.timeUnitBeforeKeyFetch, e.refusalBeforeKeyFetch, e.keyRefusal, e.timeUnit, e.skew}
 	sameScheme := []guess{e.otherSecret, e.uncompressed, e.otherBytes, e.otherURL, e.otherVariant}
-	otherScheme := []guess{e.evidentProvider, e.otherForm, e.otherKey, e.shippedPreset, e.otherProvider}
+	otherScheme := []guess{e.evidentProvider, e.otherForm, e.otherKey, e.shippedPreset, e.otherProvider, e.otherAlgorithm}
 	unproven := []guess{e.unfitSecret, e.missing}
 	slowest := []guess{e.otherJSON}
 	for _, try := range slices.Concat(keyAndTime, sameScheme, otherScheme, unproven, slowest) {

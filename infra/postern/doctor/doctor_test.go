@@ -66,6 +66,7 @@ func TestTokenWithAnotherPrefix(t *testing.T) {
 		{"bearer-token", "Token me:pass", fault + bearer + ", or set `signature: {prefix: \"Token \"}` on the source."},
 		{"bearer-token", "me:pass", fault + bearer + ", or set `signature: {prefix: \"\"}` on the source."},
 		{"bearer-token", "Private me:pass", fault + bearer + "."},
+		{"bearer-token", "Bearer Bearer me:pass", fault + bearer + "."},
 		{"bearer-token", "Token wrong", "The token is unreadable. " + bearer + "."},
 		{"basic-auth", "Token me:pass", fault + basic + "."},
 		{"basic-auth", "me:pass", fault + basic + "."},
@@ -112,6 +113,18 @@ func TestDiagnosisSays(t *testing.T) {
 		if d := doctor.Diagnose(s.arrival(t)); !strings.Contains(d.Message, c.want) {
 			t.Errorf("%s: got %q, want it to hold %q", c.preset, d.Message, c.want)
 		}
+	}
+}
+
+func TestAnotherHashIsNotBlamedOnTheSecret(t *testing.T) {
+	for _, algorithm := range []provider.Algorithm{provider.HMACSHA1, provider.HMACSHA512} {
+		s := newScene(t, "github")
+		s.signer = s.vendor.Adjusted(func(scheme *provider.Scheme) {
+			scheme.Algorithm = algorithm
+			scheme.Signature.Prefix = []string{strings.TrimPrefix(string(algorithm), "hmac-") + "="}
+		})
+		expect.Equal(t, doctor.Diagnose(s.arrival(t)).Message, "The signature is made with "+string(algorithm)+", and the source expects hmac-sha256. "+
+			"Have the sender write the hmac-sha256 signature as hex in the header X-Hub-Signature-256 after `sha256=`.")
 	}
 }
 

@@ -120,8 +120,9 @@ func (e exam) signatureReadings(sent string) []reading {
 func (e exam) tokenReadings(sent string) []reading {
 	_, afterSpace, _ := strings.Cut(sent, " ")
 	_, afterEquals, _ := strings.Cut(sent, "=")
+	lastWord := sent[strings.LastIndex(sent, " ")+1:]
 	var readings []reading
-	for _, word := range []string{sent, afterSpace, afterEquals} {
+	for _, word := range []string{sent, afterSpace, afterEquals, lastWord} {
 		for _, format := range []field.Format{field.Raw, field.Base64, field.Hex} {
 			token, err := format.Decode(strings.Trim(word, " "+quotes))
 			if err != nil || len(token) == 0 {

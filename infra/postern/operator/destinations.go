@@ -104,7 +104,7 @@ func (d DestinationStatus) holdOf(subject string) string {
 	case d.State == "tripped":
 		return subject + " has tripped its breaker, so its events are held until a probe succeeds or it is resumed"
 	case !d.RetryAt.IsZero():
-		return subject + " answered 429, so its events are held until its Retry-After ends or it is resumed"
+		return subject + " answered 429, so its events are held for up to 5 minutes, or until it is resumed"
 	}
 	return ""
 }

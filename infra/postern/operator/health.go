@@ -16,9 +16,6 @@ const (
 	// failingEvents is how many events must fail, with no success between, before a destination counts as failing.
 	// One bad event is not enough.
 	failingEvents = 3
-	// failureMemory is how much older than the sample of recent events a dead event's failure may be,
-	// and still count against its destination.
-	failureMemory = time.Hour
 )
 
 // sample is some of an index's records. If the index has more, partial is true.
@@ -62,7 +59,7 @@ func (o *Operator) assess(destinations []DestinationStatus, recent []*record.Rec
 	// Before the horizon there may be successes that the sample lacks.
 	var horizon time.Time
 	if len(recent) == SampleSize {
-		horizon = recent[SampleSize-1].ReceivedAt.Add(-failureMemory)
+		horizon = recent[SampleSize-1].ReceivedAt
 	}
 	for i := range destinations {
 		d := &destinations[i]

@@ -65,22 +65,46 @@ func (o *Operator) plansLateness(b Bulk) bool {
 	return (b.Action == Redrive || b.Action == Replay) && o.Config.HasOrder()
 }
 
-// planLateness finds the recipients that have a later event than the reopened one.
-func (o *Operator) planLateness(ctx context.Context, planned *Planned, reopened *record.Record) error {
-	source := o.Config.Sources[reopened.Source]
-	if source == nil || !source.Orders(reopened.Type) {
-		return nil
+// placementsOf gives the event's place in each of its lines.
+func (o *Operator) placementsOf(ctx context.Context, r *record.Record) ([]config.Placement, error) {
+	source := o.Config.Sources[r.Source]
+	if source == nil || !source.Orders(r.Type) {
+		return nil, nil
 	}
-	payload, err := o.Records.Payload(ctx, reopened)
+	payload, err := o.Records.Payload(ctx, r)
 	// An event whose request cannot be read has no line, and must not stop a bulk change of other events.
 	if store.IsRequestLost(err) {
-		return nil
+		return nil, nil
 	}
+	if err != nil {
+		return nil, err
+	}
+	return source.Placements(r, payload), nil
+}
+
+// SkipsIfLate names the destinations that skip the event once they have a later one.
+func (o *Operator) SkipsIfLate(ctx context.Context, r *record.Record) (destinations []string, _ error) {
+	placements, err := o.placementsOf(ctx, r)
+	for _, placement := range placements {
+		if r.Owes(placement.Destination) && o.skipsLate(r, placement.Destination) {
+			destinations = append(destinations, placement.Destination)
+		}
+	}
+	return destinations, err
+}
+
+func (o *Operator) skipsLate(r *record.Record, destination string) bool {
+	return o.Config.Sources[r.Source].OrderOf(r.Type, destination).Late == config.SkipLate
+}
+
+// planLateness finds the recipients that have a later event than the reopened one.
+func (o *Operator) planLateness(ctx context.Context, planned *Planned, reopened *record.Record) error {
+	placements, err := o.placementsOf(ctx, reopened)
 	if err != nil {
 		return err
 	}
 	planned.Late = map[string]config.Late{}
-	for _, placement := range source.Placements(reopened, payload) {
+	for _, placement := range placements {
 		if !slices.Contains(planned.Recipients, placement.Destination) {
 			continue
 		}
@@ -90,7 +114,7 @@ func (o *Operator) planLateness(ctx context.Context, planned *Planned, reopened 
 		}
 		lateness := line.LatenessOf(reopened, placement.Place, o.Now())
 		switch {
-		case lateness.MaySkip() && source.OrderOf(reopened.Type, placement.Destination).Late == config.SkipLate:
+		case lateness.MaySkip() && o.skipsLate(reopened, placement.Destination):
 			planned.Late[placement.Destination] = config.SkipLate
 		case lateness.IsLate():
 			planned.Late[placement.Destination] = config.DeliverLate

@@ -39,6 +39,9 @@ type Summary struct {
 	// InLineFor names the destinations for which the event waits behind an earlier event.
 	InLineFor []string `json:"in_line_for,omitempty"`
 	Skipped   []Skip   `json:"skipped,omitempty"`
+
+	// givenUpFor names the destinations that failed for good, while the event still waits for another.
+	givenUpFor []string
 }
 
 // Waiting is a destination that an event is on its way to.
@@ -96,6 +99,8 @@ func Summarize(r *record.Record) Summary {
 			s.WaitingFor = append(s.WaitingFor, Waiting{Destination: d.Destination, Error: lastAnswer(r, d.Destination).Error})
 		}
 		switch {
+		case r.State.Waiting() && !d.Open():
+			s.givenUpFor = append(s.givenUpFor, d.Destination)
 		case d.Waits == record.InLine:
 			s.InLineFor = append(s.InLineFor, d.Destination)
 		case !d.HeldSince.IsZero():
@@ -130,6 +135,9 @@ func (s Summary) NoteWith(clock func(time.Time) string) string {
 	}
 	if len(s.InLineFor) > 0 {
 		notes = append(notes, "waiting in line for "+strings.Join(s.InLineFor, ", "))
+	}
+	if len(s.givenUpFor) > 0 {
+		notes = append(notes, "given up for "+strings.Join(s.givenUpFor, ", "))
 	}
 	for _, skip := range s.Skipped {
 		notes = append(notes, "skipped for "+skip.Destination+", superseded by "+skip.SupersededBy)

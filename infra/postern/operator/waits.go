@@ -5,14 +5,22 @@ import (
 	"strings"
 	"time"
 
+	"postern/shared/store"
 	"postern/shared/store/record"
 )
 
 // Wait is a delivery that has yet to be made.
 type Wait struct {
 	Destination DestinationStatus
-	delivery    record.Delivery
-	now         time.Time
+
+	delivery record.Delivery
+	now      time.Time
+	// wakeAt is when sweep sends the event a message, if none has come by then.
+	wakeAt time.Time
+	// stragglersUntil is when the `wait` of the delivery's order ends. It is zero for an unordered delivery.
+	stragglersUntil time.Time
+	// removed is "source" or "destination" if that has left the configuration, and otherwise empty.
+	removed string
 }
 
 // Waits lists the open deliveries of a pending or running event.
@@ -22,7 +30,11 @@ func (o *Operator) Waits(ctx context.Context, r *record.Record) ([]Wait, error) 
 		return nil, nil
 	}
 	routed := r.Clone()
-	if _, err := o.routeAsProcessWould(ctx, &routed); err != nil {
+	if _, err := o.routeAsProcessWould(ctx, &routed); err != nil && !store.IsRequestLost(err) {
+		return nil, err
+	}
+	stragglersUntil, err := o.stragglersUntil(ctx, r)
+	if err != nil {
 		return nil, err
 	}
 	var waits []Wait
@@ -34,43 +46,68 @@ func (o *Operator) Waits(ctx context.Context, r *record.Record) ([]Wait, error) 
 		if err != nil {
 			return nil, err
 		}
-		waits = append(waits, Wait{Destination: destination, delivery: d, now: o.Now()})
+		waits = append(waits, Wait{
+			Destination: destination, delivery: d, now: o.Now(), wakeAt: r.WakeAt,
+			stragglersUntil: stragglersUntil[d.Destination], removed: o.removedOf(r.Source, d.Destination),
+		})
 	}
 	return waits, nil
 }
 
-// IsHeld reports whether resuming the destination would help this delivery.
-func (w Wait) IsHeld() bool { return w.delivery.Running == 0 && w.Destination.IsHeld() }
+// stragglersUntil gives, by ordered destination, the end of the event's `wait`. Process does not store that time.
+func (o *Operator) stragglersUntil(ctx context.Context, r *record.Record) (map[string]time.Time, error) {
+	placements, err := o.placementsOf(ctx, r)
+	until := map[string]time.Time{}
+	for _, placement := range placements {
+		order := o.Config.Sources[r.Source].OrderOf(r.Type, placement.Destination)
+		until[placement.Destination] = r.OpenedAt().Add(order.WaitAt(placement.Place))
+	}
+	return until, err
+}
+
+func (o *Operator) removedOf(source, destination string) string {
+	if o.Config.Sources[source] == nil {
+		return "source"
+	}
+	if _, isConfigured := o.Config.Destinations[destination]; !isConfigured {
+		return "destination"
+	}
+	return ""
+}
+
+// IsHeld reports whether the delivery needs its destination to be resumed, or to recover.
+func (w Wait) IsHeld() bool {
+	return w.delivery.Running == 0 && w.removed == "" && w.Destination.IsHeld()
+}
 
 // IsRetryable reports whether the action Retry would start the delivery sooner.
 func (w Wait) IsRetryable() bool {
-	return w.delivery.WaitsForTime() && !w.isWaitingForStragglers() && !w.IsHeld()
-}
-
-// isWaitingForStragglers reports whether the `wait` of an order keeps the delivery back.
-func (w Wait) isWaitingForStragglers() bool {
-	d := w.delivery
-	return d.Ordered() && !d.Attempted() && !d.HeldSince.IsZero() && d.WaitsForTime() && w.now.Before(d.Due)
+	return w.delivery.WaitsForTime() && w.removed == "" && !w.IsHeld() && !w.now.Before(w.stragglersUntil)
 }
 
 // Why says what the delivery waits for. It writes times with clock.
 func (w Wait) Why(clock func(time.Time) string) string {
 	d := w.delivery
+	isInBackoff := d.WaitsForTime() && w.now.Before(d.Due)
 	switch {
 	case d.Running != 0 && w.now.Before(d.Due):
 		return "an attempt is under way"
 	case d.Running != 0:
 		return "an attempt was cut off, and sweep will start another"
+	case w.removed != "":
+		return "the " + w.removed + " is no longer in the configuration, so the delivery will be given up"
+	case w.IsHeld() && isInBackoff:
+		return w.Destination.holdOf("the destination") + "; even then, this one's next attempt is not due before " + clock(d.Due)
 	case w.IsHeld():
 		return w.Destination.holdOf("the destination")
 	case d.Waits == record.InLine:
 		return "it waits in line for the earlier events with its order key"
 	case d.Waits == record.InBacklog:
 		return strings.Join(append([]string{"it waits its turn in the backlog"}, w.Destination.Limits()...), "; ")
-	case w.isWaitingForStragglers():
-		return "it waits until " + clock(d.Due) + ", in case an earlier event with its order key is still to come"
-	case w.now.Before(d.Due):
+	case isInBackoff:
 		return "its next attempt is due at " + clock(d.Due)
+	case w.now.Before(w.stragglersUntil):
+		return "it waits until " + clock(w.stragglersUntil) + ", in case an earlier event with its order key is still to come"
 	}
-	return "it is due, and waits for a worker"
+	return "it is due, and waits for a worker; if it has no queue message, sweep sends one soon after " + clock(w.wakeAt)
 }
