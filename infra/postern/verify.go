@@ -52,7 +52,8 @@ The exit status is 1 unless the request verifies.
 With --json, "cause" is "unknown" or one of these:
   It verifies     none, previous_secret
   The secret      retired_secret, secret_whitespace, secret_form, key_encoding, unknown_tenant
-  The scheme      other_provider, other_url, signature_encoding, signed_uncompressed, time_unit
+  The scheme      other_provider, other_algorithm, other_url, signature_encoding,
+                  signed_uncompressed, time_unit
   A pin or key    other_account, wrong_claim, unknown_key, untrusted_key
   A changed body  body_whitespace, body_line_endings, body_bom, reserialised_json
   The request     missing_signature, missing_header, clock_skew, wrong_method, malformed,
