@@ -70,7 +70,7 @@ func (a *app) printStatus(s operator.Status) error {
 	}
 	t.capacity(s)
 	for _, line := range s.Lines {
-		t.row("In line", fmt.Sprintf("%s of %s for %s, behind %s (%s); see: %s", line.Length(),
+		t.row("In line", fmt.Sprintf("%s of %s for %s, behind %s (%s); see: %s", line.BehindInWords(),
 			describeOrigin(line.Source, line.Tenant), line.Destination, line.First.ID, line.First.Progress(clock), a.showHint(line.FirstName())))
 	}
 	if s.LinesPartial {

@@ -12,8 +12,8 @@ import (
 	"postern/shared/store/record"
 )
 
-// maxWait is the longest `order.wait`, since every event is delayed by the wait.
-const maxWait = time.Minute
+// MaxOrderWait is the longest `order.wait`, since every event is delayed by the wait.
+const MaxOrderWait = time.Minute
 
 // Late says what becomes of an event that is older than an event already delivered for the same key.
 type Late string
@@ -117,7 +117,7 @@ func (o *Order) resolve(s *Source, types []string, check Checker) {
 	case s.IsUnsigned() && hasBy:
 		check.Fail("a source with no signature cannot be ordered `by` a field: the sender would choose which events are late")
 	}
-	if o.waitOr(o.presetWait) > maxWait {
+	if o.waitOr(o.presetWait) > MaxOrderWait {
 		check.At("wait").Fail("order.wait is a minute at most, since every event is delayed by it")
 	}
 }

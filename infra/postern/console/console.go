@@ -94,7 +94,8 @@ func (c *Console) SetOperator(o *operator.Operator) {
 	c.deploys.Add(1)
 }
 
-// deploy changes with each new operator. A confirmation holds it, since the plan that it showed depends on the configuration.
+// deploy names the present configuration.
+// Each confirmation carries this name, since a plan is true only of the configuration that it was made under.
 func (c *Console) deploy() string { return fmt.Sprint(c.deploys.Load()) }
 
 // SetWarning puts a message about the stack on every page. An empty message removes it.

@@ -30,24 +30,24 @@ func (c *Console) forecastOf(ctx context.Context, action operator.Action, stored
 	if err != nil {
 		return f, err
 	}
-	f.held, err = o.Held(ctx, f.thatTakeIt(f.Owed))
+	f.held, err = o.Held(ctx, f.deliverable(f.Owed))
 	return f, err
 }
 
-// thatTakeIt leaves out the destinations that would skip the event as late, or whose transform fails.
-func (f forecast) thatTakeIt(destinations []string) []string {
+// deliverable leaves out the destinations that would skip the event as late, or whose transform fails.
+func (f forecast) deliverable(destinations []string) []string {
 	return slices.DeleteFunc(slices.Clone(destinations), func(name string) bool {
 		return f.Late[name] == config.SkipLate || slices.Contains(f.untransformed, name)
 	})
 }
 
 // delivered names the destinations that would really get the event.
-func (f forecast) delivered() []string { return f.thatTakeIt(f.Recipients) }
+func (f forecast) delivered() []string { return f.deliverable(f.Recipients) }
 
 // remarks says, in a sentence each, how the outcome differs from a plain first delivery.
 func (f forecast) remarks() string {
 	var remarks []string
-	for _, name := range f.thatTakeIt(f.Repeats) {
+	for _, name := range f.deliverable(f.Repeats) {
 		remarks = append(remarks, name+" has had it, and gets it again.")
 	}
 	for _, name := range f.Recipients {

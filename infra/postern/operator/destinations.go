@@ -3,7 +3,6 @@ package operator
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"postern/shared/delivery/flowcontrol"
@@ -42,11 +41,11 @@ type DestinationStatus struct {
 	window flowcontrol.PresentWindow
 }
 
-// Destinations reads the state and the limits of some destinations. Only Status adds their counts and errors.
-func (o *Operator) Destinations(ctx context.Context, names []string) ([]DestinationStatus, error) {
+// destinations reads the state and the limits of every destination. Status adds their counts and errors.
+func (o *Operator) destinations(ctx context.Context) ([]DestinationStatus, error) {
 	list := []DestinationStatus{}
-	for _, name := range names {
-		d, err := o.destination(ctx, name)
+	for _, name := range o.Config.DestinationNames() {
+		d, err := o.destinationWithWindow(ctx, name)
 		if err != nil {
 			return nil, err
 		}
@@ -55,10 +54,29 @@ func (o *Operator) Destinations(ctx context.Context, names []string) ([]Destinat
 	return list, nil
 }
 
-// Held returns those of the named destinations that get no deliveries for now.
-func (o *Operator) Held(ctx context.Context, names []string) ([]DestinationStatus, error) {
-	list, err := o.Destinations(ctx, names)
-	return slices.DeleteFunc(list, func(d DestinationStatus) bool { return !d.IsHeld() }), err
+// Held returns those of the named destinations that get no deliveries for now. It does not read their windows.
+func (o *Operator) Held(ctx context.Context, names []string) (held []DestinationStatus, _ error) {
+	for _, name := range names {
+		d, err := o.destination(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		if d.IsHeld() {
+			held = append(held, d)
+		}
+	}
+	return held, nil
+}
+
+// destinationWithWindow costs a further read for each of a limited destination's dispatchers.
+func (o *Operator) destinationWithWindow(ctx context.Context, name string) (DestinationStatus, error) {
+	d, err := o.destination(ctx, name)
+	if err != nil {
+		return DestinationStatus{}, err
+	}
+	d.window, err = o.flow().WindowOf(ctx, name, *d.flow)
+	d.Window = d.window.Size
+	return d, err
 }
 
 func (o *Operator) destination(ctx context.Context, name string) (DestinationStatus, error) {
@@ -66,15 +84,11 @@ func (o *Operator) destination(ctx context.Context, name string) (DestinationSta
 	if err != nil {
 		return DestinationStatus{}, err
 	}
-	window, err := o.flow().WindowOf(ctx, name, state)
-	if err != nil {
-		return DestinationStatus{}, err
-	}
 	settings := o.Config.Destinations[name]
 	d := DestinationStatus{
 		Name: name, State: "active", Throttled: state.Throttled,
-		RatePerSecond: settings.Rate.PerSecond(), Concurrency: int(settings.Concurrency), Window: window.Size,
-		mayLag: state.HasHeld && (settings.Rate > 0 || !state.IsOnRamp(o.Now())), flow: &state, window: window,
+		RatePerSecond: settings.Rate.PerSecond(), Concurrency: int(settings.Concurrency),
+		mayLag: state.HasHeld && (settings.Rate > 0 || !state.IsOnRamp(o.Now())), flow: &state,
 	}
 	if o.Now().Before(state.RetryAt) {
 		d.RetryAt = state.RetryAt

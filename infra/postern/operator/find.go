@@ -29,7 +29,7 @@ type Filter struct {
 	Waiting bool
 	// Destination selects the events that this destination still lacks, and the finished events that were routed to it.
 	Destination string
-	// WithDelivered adds the events that Destination has, while they still wait for another destination or are dead there.
+	// WithDelivered adds the unfinished events that Destination already has, and only another destination lacks.
 	WithDelivered bool
 	// Cause selects the dead events with this cause, as the function Cause words it.
 	Cause string

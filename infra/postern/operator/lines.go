@@ -37,8 +37,8 @@ type Line struct {
 	BehindAtMost bool `json:"behind_at_most,omitzero"`
 }
 
-// Length is as in "2 events" or "up to 500 events".
-func (l Line) Length() string {
+// BehindInWords is as in "2 events" or "up to 500 events".
+func (l Line) BehindInWords() string {
 	if l.BehindAtMost {
 		return "up to " + text.Plural(l.Behind, "event")
 	}

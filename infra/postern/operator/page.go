@@ -68,9 +68,9 @@ func (o *Operator) Page(ctx context.Context, f Filter, after string, size int) (
 	return page, nil
 }
 
-// Newer gives the position that starts the page before the one that starts at after. It is empty for the newest page.
-// Newer counts forward from after, so it skips no event, however many have arrived since the pages were first read.
-// If few events fit the filter, it gives up after longest, and the page that it names overlaps the present one.
+// Newer takes the position at which a page starts, and returns the position of the next newer page, or "" for the newest.
+// Newer counts events forward from the given position, so new arrivals cannot make it skip any.
+// A search with few matches stops after the time longest, and the newer page then overlaps the given one.
 func (o *Operator) Newer(ctx context.Context, f Filter, after string, size int, longest time.Duration) (string, error) {
 	index, err := o.pageIndex(ctx, f)
 	if err != nil {
@@ -78,7 +78,8 @@ func (o *Operator) Newer(ctx context.Context, f Filter, after string, size int, 
 	}
 	f.OldestFirst = true
 	end := o.Now().Add(longest)
-	// The newer page ends with the event at after, and leaves out the event at its own position.
+	// A page leaves out the event at its starting position. So the newer page ends with the event at the given
+	// position, and must start size events on.
 	wanted := size
 	for batch, err := range o.scan(ctx, f, index, after, size) {
 		if err != nil {

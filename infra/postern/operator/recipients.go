@@ -84,9 +84,15 @@ func (o *Operator) placementsOf(ctx context.Context, r *record.Record) ([]config
 
 // SkipsIfLate names the destinations that skip the event once they have a later one.
 func (o *Operator) SkipsIfLate(ctx context.Context, r *record.Record) (destinations []string, _ error) {
+	source := o.Config.Sources[r.Source]
+	maySkip := func(destination string) bool { return r.Owes(destination) && o.skipsLate(r, destination) }
+	// Most routes skip nothing, which spares reading a large body.
+	if source == nil || !slices.ContainsFunc(source.OrderedDestinations(r.Type), maySkip) {
+		return nil, nil
+	}
 	placements, err := o.placementsOf(ctx, r)
 	for _, placement := range placements {
-		if r.Owes(placement.Destination) && o.skipsLate(r, placement.Destination) {
+		if maySkip(placement.Destination) {
 			destinations = append(destinations, placement.Destination)
 		}
 	}

@@ -41,7 +41,8 @@ func (o *Operator) rejoin(ctx context.Context, c *changed) error {
 	return nil
 }
 
-// needsMessage is true for a discarded event in a line too, so that the events behind it can go.
+// needsMessage reports whether process must hear of the change.
+// A discarded event in a line needs a message too, so that the later events can go.
 func (c changed) needsMessage() bool {
 	return c.State.Waiting() || c.action == Discard && len(c.lines) > 0
 }

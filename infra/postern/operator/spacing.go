@@ -22,7 +22,7 @@ func compactPiece(piece string) string {
 	return betweenStrings.ReplaceAllStringFunc(piece, func(stretch string) string { return strings.Join(strings.Fields(stretch), "") })
 }
 
-// compactJSON returns a text that is not one JSON value as it is.
+// compactJSON removes the spacing from one JSON value. Any other text is returned unchanged.
 func compactJSON(text string) string {
 	document := jsontext.Value(text)
 	if document.Compact() != nil {

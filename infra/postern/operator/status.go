@@ -120,7 +120,7 @@ func (o *Operator) Status(ctx context.Context, hooksURL string) (Status, error) 
 		return err
 	})
 	group.Go(func() (err error) {
-		s.Destinations, err = o.Destinations(ctx, o.Config.DestinationNames())
+		s.Destinations, err = o.destinations(ctx)
 		if err == nil {
 			s.Lags, err = o.lags(ctx, s.Destinations)
 		}

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"postern/shared/config"
 	"postern/shared/store"
 	"postern/shared/store/record"
 )
@@ -42,7 +43,7 @@ func (o *Operator) Waits(ctx context.Context, r *record.Record) ([]Wait, error) 
 		if !d.Open() {
 			continue
 		}
-		destination, err := o.destination(ctx, d.Destination)
+		destination, err := o.destinationWithWindow(ctx, d.Destination)
 		if err != nil {
 			return nil, err
 		}
@@ -56,6 +57,10 @@ func (o *Operator) Waits(ctx context.Context, r *record.Record) ([]Wait, error) 
 
 // stragglersUntil gives, by ordered destination, the end of the event's `wait`. Process does not store that time.
 func (o *Operator) stragglersUntil(ctx context.Context, r *record.Record) (map[string]time.Time, error) {
+	// Placements take the body, which may be in S3, and a page asks every few seconds.
+	if o.Now().Sub(r.OpenedAt()) >= config.MaxOrderWait {
+		return nil, nil
+	}
 	placements, err := o.placementsOf(ctx, r)
 	until := map[string]time.Time{}
 	for _, placement := range placements {
